@@ -1,0 +1,3 @@
+from dcmd.cli.main import main
+
+main(prog_name="dcmd")

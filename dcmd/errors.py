@@ -1,0 +1,13 @@
+"""Errors whose messages are written for the user."""
+
+
+class DcmdError(Exception):
+    """Something went wrong, and the message names the cause in plain words."""
+
+
+class RefusedError(DcmdError):
+    """dcmd leaves this file as it is, on purpose. It counts as skipped, not as failed."""
+
+
+class ModelError(DcmdError):
+    """A model file is missing, damaged or of another version."""

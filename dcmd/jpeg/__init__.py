@@ -1,0 +1,1 @@
+"""JPEG files as bytes: segments, EXIF, XMP, previews and edits. Knows no models or policy."""

@@ -1,0 +1,1 @@
+"""Crash-safe writes, the catalogue and undo records. Knows nothing of pixels."""

@@ -1,0 +1,74 @@
+"""Mounted file systems, named so that a card is the same card wherever it is mounted."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+MOUNTINFO = Path("/proc/self/mountinfo")
+_UDEV_DATA = Path("/run/udev/data")
+_FAT_TYPES = {"vfat", "msdos", "exfat"}
+
+
+@dataclass(frozen=True)
+class Volume:
+    root: Path
+    """Where it is mounted."""
+    device: int
+    """The `st_dev` of its files."""
+    fstype: str
+    read_only: bool
+    serial: str = ""
+    """A card's serial number. Empty for all but FAT and exFAT volumes that udev knows."""
+    label: str = ""
+
+    @property
+    def key(self) -> str:
+        """What the catalogue knows it by. Volumes without a serial share one key."""
+        return f"{self.serial}/{self.label}" if self.serial else ""
+
+    @property
+    def base(self) -> Path:
+        """The folder that the catalogue's paths on this volume are relative to."""
+        return self.root if self.serial else Path("/")
+
+
+def mounted_volumes() -> list[Volume]:
+    """Every mount, as proc_pid_mountinfo(5) lists them: one that hides another comes later."""
+    volumes = []
+    for line in MOUNTINFO.read_bytes().splitlines():
+        fields = line.split(b" ")
+        fstype = os.fsdecode(fields[fields.index(b"-", 6) + 1])
+        root = re.sub(rb"\\([0-7]{3})", lambda match: bytes([int(match[1], 8)]), fields[4])
+        major, minor = map(int, fields[2].split(b":"))
+        is_whole_card = fstype in _FAT_TYPES and fields[3] == b"/"
+        udev = _udev_properties(major, minor) if is_whole_card else {}
+        volumes.append(
+            Volume(
+                root=Path(os.fsdecode(root)),
+                device=os.makedev(major, minor),
+                fstype=fstype,
+                read_only=b"ro" in fields[5].split(b",") + fields[-1].split(b","),
+                serial=udev.get("E:ID_FS_UUID", ""),
+                label=udev.get("E:ID_FS_LABEL", ""),
+            )
+        )
+    return volumes
+
+
+def volume_of(path: Path) -> Volume:
+    """Return the volume that holds `path`, which must be absolute and free of symlinks."""
+    holders = [volume for volume in mounted_volumes() if path.is_relative_to(volume.root)]
+    # Inside a chroot the root itself is not listed.
+    return max(reversed(holders), key=lambda v: len(v.root.parts), default=_UNLISTED)
+
+
+_UNLISTED = Volume(Path("/"), 0, "", read_only=False)
+
+
+def _udev_properties(major: int, minor: int) -> dict[str, str]:
+    try:
+        lines = (_UDEV_DATA / f"b{major}:{minor}").read_text(errors="replace").splitlines()
+    except OSError:
+        return {}
+    return dict(line.partition("=")[::2] for line in lines)

@@ -1,0 +1,1 @@
+"""Fitting and scoring the models. Nothing here runs on the board."""

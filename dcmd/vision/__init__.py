@@ -1,0 +1,1 @@
+"""Pixels to evidence. Knows nothing of photo files or policy."""

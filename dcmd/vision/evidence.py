@@ -1,0 +1,58 @@
+"""What every engine takes and gives."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+Image = NDArray[np.uint8]
+"""Height x width x 3, in OpenCV's BGR order."""
+Floats = NDArray[np.float32]
+
+CATEGORIES = ("mountains", "monuments", "water", "portraits", "other")
+OTHER = "other"
+TURNS = (0, 90, 180, 270)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a picture's content says, calibrated as if all turns were equally likely."""
+
+    turns: Floats
+    """For each of TURNS, the probability that the picture needs that clockwise turn."""
+    categories: dict[str, float]
+    """The probability of each category, as if all categories were equally common."""
+    has_up: float = 1.0
+    """The probability that a person could tell which way is up."""
+    views_agree: bool = False
+    """Whether the picture was seen at all four turns, and each view chose the same way up."""
+    embedding: Floats | None = None
+    """The network's summary of the picture as it was shown, if a network looked."""
+
+    @property
+    def best_turn(self) -> int:
+        return TURNS[int(self.turns.argmax())]
+
+    @property
+    def category(self) -> str:
+        return max(self.categories, key=self.categories.__getitem__)
+
+
+class Engine(Protocol):
+    def glance(self, image: Image) -> Evidence:
+        """The cheapest look: enough to confirm that a picture is upright."""
+
+    def study(self, image: Image) -> Evidence:
+        """The most careful look: needed before any turn."""
+
+
+def turned(image: Image, degrees: int) -> Image:
+    """Return the picture turned clockwise by a multiple of 90 degrees."""
+    return np.ascontiguousarray(np.rot90(image, -degrees // 90))
+
+
+def softmax(scores: NDArray[np.floating]) -> Floats:
+    """Turn log-scores into probabilities along the last axis."""
+    weights = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    return np.asarray(weights / weights.sum(axis=-1, keepdims=True), dtype=np.float32)
