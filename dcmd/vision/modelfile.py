@@ -1,0 +1,37 @@
+"""Model files: named arrays in a versioned .npz, with no pickles."""
+
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from dcmd.errors import ModelError
+
+Arrays = dict[str, NDArray[Any]]
+
+
+def save_arrays(path: Path, version: int, **arrays: ArrayLike) -> None:
+    """Write the arrays. The same arrays always give the same bytes."""
+    draft = path.with_name(f".{path.name}.part")
+    with draft.open("wb") as file:
+        contents: dict[str, Any] = {"version": version, **dict(sorted(arrays.items()))}
+        np.savez_compressed(file, allow_pickle=False, **contents)
+    draft.replace(path)
+
+
+def load_arrays(path: Path, version: int) -> Arrays:
+    """Read what save_arrays wrote with the same version."""
+    try:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
+            arrays = dict(archive)
+        found = int(arrays.pop("version"))
+    except OSError as error:
+        raise ModelError(f"cannot read the model {path}: {error.strerror or error}") from error
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, ValueError) as error:
+        raise ModelError(f"the model {path} is damaged: {error}") from error
+    if found != version:
+        raise ModelError(f"the model {path} has version {found}, and this dcmd needs {version}")
+    return arrays
