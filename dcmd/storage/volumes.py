@@ -7,7 +7,7 @@ from pathlib import Path
 
 MOUNTINFO = Path("/proc/self/mountinfo")
 _UDEV_DATA = Path("/run/udev/data")
-_FAT_TYPES = {"vfat", "msdos", "exfat"}
+FAT_TYPES = {"vfat", "msdos", "exfat"}
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def mounted_volumes() -> list[Volume]:
         fstype = os.fsdecode(fields[fields.index(b"-", 6) + 1])
         root = re.sub(rb"\\([0-7]{3})", lambda match: bytes([int(match[1], 8)]), fields[4])
         major, minor = map(int, fields[2].split(b":"))
-        is_whole_card = fstype in _FAT_TYPES and fields[3] == b"/"
+        is_whole_card = fstype in FAT_TYPES and fields[3] == b"/"
         udev = _udev_properties(major, minor) if is_whole_card else {}
         volumes.append(
             Volume(
@@ -61,6 +61,13 @@ def volume_of(path: Path) -> Volume:
     holders = [volume for volume in mounted_volumes() if path.is_relative_to(volume.root)]
     # Inside a chroot the root itself is not listed.
     return max(reversed(holders), key=lambda v: len(v.root.parts), default=_UNLISTED)
+
+
+def fstype_of(device: int) -> str:
+    """Return the type of the file system whose files have this `st_dev`, or "" if unlisted."""
+    number = rb"%d:%d" % (os.major(device), os.minor(device))
+    found = re.search(rb"^\d+ \d+ " + number + rb" .*? - (\S+)", MOUNTINFO.read_bytes(), re.M)
+    return os.fsdecode(found[1]) if found else ""
 
 
 _UNLISTED = Volume(Path("/"), 0, "", read_only=False)
