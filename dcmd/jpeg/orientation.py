@@ -1,0 +1,26 @@
+"""The eight EXIF orientations."""
+
+from typing import cast
+
+import cv2
+
+from dcmd.vision.evidence import Image
+
+# Each step along a ring turns the displayed picture a quarter clockwise.
+_PLAIN, _MIRRORED = (1, 6, 3, 8), (2, 7, 4, 5)
+_ROTATIONS = (cv2.ROTATE_90_CLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_COUNTERCLOCKWISE)
+
+
+def compose(orientation: int, degrees: int) -> int:
+    """The tag after a further clockwise turn of the displayed picture."""
+    ring = _MIRRORED if orientation in _MIRRORED else _PLAIN
+    return ring[(ring.index(orientation) + degrees // 90) % 4]
+
+
+def displayed(image: Image, orientation: int) -> Image:
+    """The stored picture as a viewer shows it."""
+    ring = _MIRRORED if orientation in _MIRRORED else _PLAIN
+    if ring is _MIRRORED:
+        image = cast(Image, cv2.flip(image, 1))
+    quarters = ring.index(orientation)
+    return cast(Image, cv2.rotate(image, _ROTATIONS[quarters - 1])) if quarters else image
