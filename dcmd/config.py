@@ -1,11 +1,15 @@
 """Settings. Each is declared here once, and explained in etc/dcmd.yaml."""
 
+import difflib
+import json
 import os
+from collections.abc import Hashable
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 import msgspec
 import yaml
+from msgspec import Meta
 
 from dcmd import SHIPPED
 from dcmd.errors import DcmdError
@@ -15,6 +19,12 @@ DEFAULT_FILE = Path("/etc/dcmd.yaml")
 EngineName = Literal["auto", "boost", "bayes"]
 Caution = Literal["low", "normal", "high", "always-ask"]
 
+# A description completes the error message "... must be".
+_Flag = Annotated[bool, Meta(description="true or false")]
+_Folder = Annotated[Path, Meta(description="the path of a folder")]
+_Folders = Annotated[tuple[Path, ...], Meta(description="a list of folders, such as [/srv/photos]")]
+_Section = TypeVar("_Section", bound=msgspec.Struct)
+
 
 def default_state_dir() -> Path:
     if os.geteuid() == 0:
@@ -22,15 +32,39 @@ def default_state_dir() -> Path:
     return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "dcmd"
 
 
-class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    state_dir: Path = msgspec.field(default_factory=default_state_dir)
-    models_dir: Path = SHIPPED / "models"
+class Cards(msgspec.Struct, frozen=True):
+    roots: _Folders = (Path("/media"), Path("/run/media"))
+    folder: Annotated[
+        str,
+        Meta(
+            pattern=r"^(?!\.\.$)[^/\0]+$", description='one folder name, or "." for all of a card'
+        ),
+    ] = "DCIM"
+    unmount: _Flag = False
+
+
+class Review(msgspec.Struct, frozen=True):
+    host: Annotated[str, Meta(min_length=1, description="a host name or address")] = "127.0.0.1"
+    port: Annotated[int, Meta(ge=1, le=65535, description="a number from 1 to 65535")] = 8765
+
+
+class Config(msgspec.Struct, frozen=True):
+    state_dir: _Folder = msgspec.field(default_factory=default_state_dir)
+    models_dir: _Folder = SHIPPED / "models"
     engine: EngineName = "auto"
     caution: Caution = "normal"
-    keywords: bool = True
+    keywords: _Flag = True
     rotate: Literal["tag", "pixels"] = "tag"
-    use_previews: bool = True
-    decode_memory_mb: Annotated[int, msgspec.Meta(ge=8)] = 64
+    use_previews: _Flag = True
+    decode_memory_mb: Annotated[int, Meta(ge=8, description="a whole number, 8 or more")] = 64
+    cards: Cards = Cards()
+    folders: _Folders = ()
+    settle_seconds: Annotated[float, Meta(ge=0, le=3600, description="from 0 to 3600")] = 2.0
+    hook: Annotated[
+        tuple[str, ...], Meta(description='a list of words, such as [/usr/local/bin/led, "17"]')
+    ] = ()
+    review: Review = Review()
+    music_dir: Annotated[Path | None, Meta(description="the path of a folder")] = None
 
 
 def load_config(path: Path | None) -> Config:
@@ -38,7 +72,64 @@ def load_config(path: Path | None) -> Config:
         return Config()
     path = path or DEFAULT_FILE
     try:
-        settings = yaml.safe_load(path.read_bytes()) or {}
-        return msgspec.convert(settings, Config, dec_hook=lambda _, text: Path(text).expanduser())
-    except (OSError, yaml.YAMLError, msgspec.ValidationError) as error:
+        with path.open("rb") as file:
+            settings = yaml.load(file, _Loader)
+        return _section(Config, settings, "", path.absolute().parent)
+    except OSError as error:
+        raise DcmdError(f"{path}: {error.strerror}") from error
+    except yaml.reader.ReaderError as error:
+        raise DcmdError(f"{path}: not UTF-8 text at byte {error.position}") from error
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise DcmdError(f"{path}: {error}") from error
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a repeated key, of which PyYAML would silently take the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        lines: dict[str, int] = {}
+        for key, _ in node.value:
+            name, line = str(key.value), key.start_mark.line + 1
+            if name in lines:
+                raise ValueError(f"{name} is set twice, on lines {lines[name]} and {line}")
+            lines[name] = line
+        return super().construct_mapping(node, deep)
+
+
+def _section(kind: type[_Section], settings: object, prefix: str, base: Path) -> _Section:
+    types = {field.name: field.type for field in msgspec.structs.fields(kind)}
+    if not isinstance(settings, dict | None):
+        raise ValueError(
+            f"{prefix[:-1] or 'the file'} is {_shown(settings)}, but must hold lines of "
+            f"`key: value` (with the space), for the keys {', '.join(types)}"
+        )
+    values = {}
+    for key, value in (settings or {}).items():
+        if key not in types:
+            close = difflib.get_close_matches(str(key).lower(), types, n=1)
+            hint = f"did you mean {close[0]}?" if close else f"there are {', '.join(types)}"
+            raise ValueError(f"there is no setting {_shown(f'{prefix}{key}')}; {hint}")
+        if types[key] in (Cards, Review):
+            values[key] = _section(types[key], value, f"{key}.", base)
+        elif value is not None:  # As when every item of a list is commented out.
+            values[key] = _value(types[key], value, f"{prefix}{key}", base)
+    return kind(**values)
+
+
+def _value(kind: Any, value: object, key: str, base: Path) -> Any:
+    def to_path(_: type, text: object) -> Path:
+        if not isinstance(text, str) or not text.strip() or "\0" in text:
+            raise ValueError
+        return base / os.path.expanduser(text)  # noqa: PTH111 (pathlib raises for ~nobody-known)
+
+    try:
+        return msgspec.convert(value, kind, strict=False, dec_hook=to_path)
+    except msgspec.ValidationError:
+        is_choice = get_origin(kind) is Literal
+        words = get_args(kind)
+        allowed = f"one of {', '.join(words)}" if is_choice else words[1].description
+        raise ValueError(f"{key} is {_shown(value)}, but must be {allowed}") from None
+
+
+def _shown(value: object) -> str:
+    return json.dumps(value, default=str, ensure_ascii=False, skipkeys=True)[:80]

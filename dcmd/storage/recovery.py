@@ -3,7 +3,6 @@
 import fcntl
 import os
 import re
-from collections import Counter
 from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
@@ -15,6 +14,7 @@ from dcmd.errors import DcmdError
 from dcmd.storage import patch
 from dcmd.storage.folder import PREFIX, Folder, WorkFile
 from dcmd.storage.replace import replace
+from dcmd.storage.volumes import fstype_of
 from dcmd.walk import is_photo_name
 
 _LEFTOVER = re.compile(
@@ -26,22 +26,30 @@ _LARGEST_JOURNAL = 1 << 20
 _CHUNK = 1 << 18
 
 
-def needs_recovery(names: list[str]) -> bool:
-    return any(map(_LEFTOVER.fullmatch, names)) or len(set(names)) < len(names)
+def suspects(path: Path) -> list[str]:
+    """List the working files in a folder and, on exFAT, the names that it holds twice."""
+    may_have_twins = fstype_of(path.stat().st_dev) == "exfat"
+    found, seen = [], set()
+    with os.scandir(path) as entries:
+        for entry in entries:
+            if _LEFTOVER.fullmatch(entry.name) or entry.name in seen:
+                found.append(entry.name)
+            elif may_have_twins and is_photo_name(entry.name):
+                seen.add(entry.name)
+    return found
 
 
 def recover(path: Path) -> Iterator[str]:
     """Yield a message for each thing done, and for each leftover that had to stay."""
     with Folder.at(path) as folder:
-        names = Counter(os.listdir(path))  # noqa: PTH208
-        for name, times in names.items():
+        for name in suspects(path):
             try:
-                if times > 1 and folder.fstype == "exfat" and is_photo_name(name):
-                    yield f"{path / name}: {_separate_twins(folder, name)}"
-                elif leftover := _LEFTOVER.fullmatch(name):
+                if leftover := _LEFTOVER.fullmatch(name):
                     with folder.open(name, "r+b") as file:
                         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
                         yield f"{path}: {_clear(folder, WorkFile(name, file), leftover)}"
+                else:
+                    yield f"{path / name}: {_separate_twins(folder, name)}"
             except (BlockingIOError, FileNotFoundError):
                 continue  # Its writer is alive, or has just finished.
             except (OSError, DcmdError) as error:

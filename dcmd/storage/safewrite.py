@@ -4,7 +4,7 @@ import fcntl
 import os
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -13,6 +13,7 @@ from dcmd.splice import FileChangedError, Splice
 from dcmd.storage import patch, recovery
 from dcmd.storage.folder import Folder
 from dcmd.storage.replace import replace, version
+from dcmd.storage.writers import has_writer
 from dcmd.walk import is_ignored_folder
 
 
@@ -58,6 +59,8 @@ class SafeWriter:
         """
         with self.exclusive(), Folder.at(path.parent) as folder:
             self.check_writable(path, seen)
+            if has_writer(path):  # Its further writes would go to the file that we replace.
+                raise FileChangedError
             with folder.open(path.name, "r+b") as photo:
                 _claim(photo, seen, folder.is_fat)
                 if (steps := patch.plan(photo, splices, backwards)) is None:
@@ -68,7 +71,7 @@ class SafeWriter:
     def recover(self, folder: Path) -> list[str]:
         """Finish or roll back interrupted edits in one folder, and return messages for the log."""
         try:
-            if not recovery.needs_recovery(os.listdir(folder)):  # noqa: PTH208
+            if not recovery.suspects(folder):
                 return []
             with self.exclusive():
                 return list(recovery.recover(folder))
@@ -76,11 +79,14 @@ class SafeWriter:
             return [f"{folder} could not be checked for interrupted edits: {error.strerror}"]
 
     def recover_tree(self, root: Path) -> list[str]:
-        messages = []
-        for folder, subfolders, names in os.walk(root):
-            subfolders[:] = [name for name in subfolders if not is_ignored_folder(name)]
-            if recovery.needs_recovery(names):
-                messages += self.recover(Path(folder))
+        messages, waiting = [], [root]
+        while waiting:
+            folder = waiting.pop()
+            messages += self.recover(folder)
+            with suppress(OSError), os.scandir(folder) as entries:  # `recover` has reported it.
+                for entry in entries:
+                    if entry.is_dir(follow_symlinks=False) and not is_ignored_folder(entry.name):
+                        waiting.append(Path(entry))
         return messages
 
 

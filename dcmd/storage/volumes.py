@@ -8,6 +8,7 @@ from pathlib import Path
 MOUNTINFO = Path("/proc/self/mountinfo")
 _UDEV_DATA = Path("/run/udev/data")
 FAT_TYPES = {"vfat", "msdos", "exfat"}
+NETWORK_TYPES = {"nfs", "nfs4", "cifs", "smb3", "9p", "fuse.sshfs"}
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,29 @@
+"""`dcmd serve`: the daemon."""
+
+import faulthandler
+
+import click
+import msgspec
+
+from dcmd.cli.options import with_config
+from dcmd.config import Config, load_config
+
+
+@click.command()
+@with_config
+@click.option("--check", is_flag=True, help="Only check the settings file.")
+def command(config: Config, check: bool) -> None:
+    """Fix and tag the photos on cards and in watched folders, as they arrive."""
+    if check:
+        return
+    from dcmd.daemon.service import Service
+
+    options = click.get_current_context().params
+
+    def reread_config() -> Config:
+        new = load_config(options["config_file"])
+        is_overridden = options["state_dir"] is not None
+        return msgspec.structs.replace(new, state_dir=config.state_dir) if is_overridden else new
+
+    faulthandler.enable()  # Shows in the journal where the worker was when the watchdog struck.
+    Service(config, reread_config).run()

@@ -1,0 +1,72 @@
+"""The thread that follows mounts and answers `dcmd status`, however busy the worker is."""
+
+import itertools
+import os
+import select
+import socket
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from dcmd.daemon.status import SOCKET_NAME, Status, address
+from dcmd.storage.volumes import MOUNTINFO, Volume, mounted_volumes
+
+
+class Listener(threading.Thread):
+    mounts: dict[int, Volume]
+    """Replaced whole at each change. A card that is mounted again gets a new number."""
+
+    def __init__(
+        self, state_dir: Path, status: Callable[[], Status], wake: Callable[[], None]
+    ) -> None:
+        super().__init__(name="listener", daemon=True)
+        self._status, self._wake = status, wake
+        self._numbers = itertools.count()
+        self._mountinfo = os.open(MOUNTINFO, os.O_RDONLY)
+        self.mounts = {}
+        self._read_mounts()
+        self._socket_file = state_dir / SOCKET_NAME
+        self._socket_file.unlink(missing_ok=True)
+        self._server = socket.socket(socket.AF_UNIX)
+        with address(state_dir) as path:
+            self._server.bind(path)
+        self._server.listen()
+
+    def run(self) -> None:
+        poll = select.poll()
+        poll.register(self._mountinfo, select.POLLPRI)  # See proc_pid_mounts(5).
+        poll.register(self._server, select.POLLIN)
+        while True:
+            for fd, events in poll.poll():
+                if fd == self._mountinfo:
+                    self._read_mounts()
+                    self._wake()
+                elif events & select.POLLHUP:
+                    return
+                else:
+                    self._answer()
+
+    def close(self) -> None:
+        self._socket_file.unlink(missing_ok=True)
+        self._server.shutdown(socket.SHUT_RDWR)
+        self.join()
+        self._server.close()
+        os.close(self._mountinfo)
+
+    def _answer(self) -> None:
+        with suppress(OSError), self._server.accept()[0] as client:
+            client.settimeout(1)
+            client.sendall(msgspec.json.encode(self._status()))
+
+    def _read_mounts(self) -> None:
+        known = {_identity(volume): number for number, volume in self.mounts.items()}
+        on_top = {volume.root: volume for volume in mounted_volumes() if volume.fstype != "autofs"}
+        self.mounts = {known.get(_identity(v), next(self._numbers)): v for v in on_top.values()}
+
+
+def _identity(volume: Volume) -> tuple[Path, int, bool]:
+    """Not the serial number: udev forgets it before a pulled card is unmounted."""
+    return volume.root, volume.device, volume.read_only

@@ -1,0 +1,44 @@
+"""Which folders to work on, given the settings and what is mounted."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dcmd.config import Config
+from dcmd.daemon.status import Progress, printable
+from dcmd.storage.volumes import Volume
+
+
+@dataclass(frozen=True)
+class Place:
+    top: Path
+    mount: int | None
+    """The listener's number for the mount that holds it."""
+    is_card: bool
+    volume: Volume | None = field(compare=False)
+
+    def new_progress(self) -> Progress:
+        key = self.volume.key if self.volume else ""
+        if self.is_card and self.volume:
+            root, label = printable(self.volume.root), printable(self.volume.label)
+            return Progress(kind="card", root=root, label=label, key=key)
+        return Progress(kind="folder", root=printable(self.top), key=key)
+
+
+def places(config: Config, mounts: dict[int, Volume]) -> Iterator[Place]:
+    named = [Path(os.path.realpath(folder)) for folder in config.folders]
+    roots = [Path(os.path.realpath(root)) for root in config.cards.roots]
+    for top in dict.fromkeys(named):
+        if not any(folder in top.parents for folder in named):
+            holders = [n for n, volume in mounts.items() if top.is_relative_to(volume.root)]
+            number = max(holders, key=lambda n: len(mounts[n].root.parts), default=None)
+            yield Place(top, number, False, None if number is None else mounts[number])
+    for number, volume in mounts.items():
+        top = volume.root / config.cards.folder
+        is_under_root = any(root in volume.root.parents for root in roots)
+        if is_under_root and not any(top.is_relative_to(folder) for folder in named):
+            # A disk that holds a watched folder is there to stay: it is never "safe to remove".
+            stays = any(folder.is_relative_to(volume.root) for folder in named)
+            if not stays or top.is_dir():
+                yield Place(top, number, not stays, volume)

@@ -1,0 +1,82 @@
+"""Keeps a file that crashes or hangs the daemon from doing so for ever.
+
+The photos in hand are noted on disk. If the daemon dies, each becomes a suspect and is next
+tried alone. One that is in hand at a second death is quarantined, until it changes.
+"""
+
+import os
+from collections import deque
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from dcmd.daemon.status import printable
+
+_MOST_REMEMBERED = 1000
+
+
+class _InHand(msgspec.Struct):
+    boot: str
+    photos: list[str]
+
+
+class _Strikes(msgspec.Struct):
+    version: Literal[1]
+    strikes: dict[str, int]
+
+
+class Quarantine:
+    def __init__(self, state_dir: Path) -> None:
+        self.file = state_dir / "quarantine.json"
+        self._boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+        self._in_hand: deque[str] = deque()
+        self._strikes: dict[str, int] = {}
+        self._note = os.open(state_dir / "in-hand.json", os.O_RDWR | os.O_CREAT, 0o600)
+        with suppress(FileNotFoundError, msgspec.DecodeError):
+            self._strikes = msgspec.json.decode(self.file.read_bytes(), type=_Strikes).strikes
+        with suppress(msgspec.DecodeError):
+            last = msgspec.json.decode(os.pread(self._note, 1 << 16, 0), type=_InHand)
+            if last.boot == self._boot and last.photos:  # A power cut is no photo's fault.
+                for key in last.photos:
+                    self._strikes[key] = self._strikes.pop(key, 0) + 1
+                self._save()
+        self._write_note()
+
+    def is_suspect(self, path: Path, status: os.stat_result) -> bool:
+        return bool(self._strikes) and _key(path, status) in self._strikes
+
+    def is_poison(self, path: Path, status: os.stat_result) -> bool:
+        return self._strikes.get(_key(path, status), 0) >= 2
+
+    def begin(self, path: Path, status: os.stat_result) -> None:
+        self._in_hand.append(_key(path, status))
+        self._write_note()
+
+    def end(self) -> None:
+        """The photo that has been in hand for longest is through."""
+        if self._strikes.pop(self._in_hand.popleft(), 0):
+            self._save()
+        self._write_note()
+
+    def close(self) -> None:
+        os.close(self._note)
+
+    def _write_note(self) -> None:
+        """No sync: the page cache outlives a process. On a full disk, work goes on unguarded."""
+        note = msgspec.json.encode(_InHand(self._boot, list(self._in_hand)))
+        with suppress(OSError):
+            os.pwrite(self._note, note.ljust(os.fstat(self._note).st_size), 0)
+
+    def _save(self) -> None:
+        self._strikes = dict(list(self._strikes.items())[-_MOST_REMEMBERED:])
+        new = self.file.with_suffix(".new")
+        with suppress(OSError):
+            new.write_bytes(msgspec.json.encode(_Strikes(1, self._strikes)))
+            new.replace(self.file)
+
+
+def _key(path: Path, status: os.stat_result) -> str:
+    """Without the folder, because a card comes back at any mount point."""
+    return f"{printable(path.name)}:{status.st_size}:{status.st_mtime_ns}"

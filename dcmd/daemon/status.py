@@ -1,0 +1,101 @@
+"""What the daemon is doing. It answers on a socket, so no answer is stale or wears the disk."""
+
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from dcmd.errors import DcmdError
+
+SOCKET_NAME = "status.socket"
+_TIMEOUT_SECONDS = 20
+
+State = Literal["working", "done", "read-only", "failed", "missing", "unmounted", "removed"]
+
+
+class Progress(msgspec.Struct, kw_only=True):
+    """One card or watched folder. Paths are made printable, so use them for display only."""
+
+    kind: Literal["card", "folder"]
+    root: str
+    """Where the card is mounted, or the folder."""
+    label: str = ""
+    key: str = ""
+    """`Volume.key`, by which the catalogue knows it."""
+    state: State = "working"
+    """docs/service.md explains each. `removed` reaches only the journal and the hook."""
+    done: int = 0
+    total: int = 0
+    changed: int = 0
+    review: int = 0
+    skipped: int = 0
+    failed: int = 0
+    problem: str | None = None
+
+    @property
+    def safe_to_remove(self) -> bool:
+        """A card reaches these states only once everything on it is flushed and closed."""
+        return self.kind == "card" and self.state in ("done", "read-only", "failed", "unmounted")
+
+    def __str__(self) -> str:
+        counts = {
+            "changed": self.changed,
+            "to review": self.review,
+            "skipped": self.skipped,
+            "failed": self.failed,
+        }
+        if self.state == "working":
+            parts = [f"working, {self.done} of {self.total} photos"]
+        elif self.state in ("done", "unmounted"):
+            parts = [self.state, f"{self.done} photo{'s' * (self.done != 1)}"]
+        else:
+            parts = []
+        parts += (f"{count} {name}" for name, count in counts.items() if count)
+        sentences = [", ".join(parts), self.problem, self.safe_to_remove and "safe to remove"]
+        name = f"{self.label} ({self.root})" if self.label else self.root
+        return f"{name}: {'; '.join(text for text in sentences if text) or self.state}"
+
+
+class Status(msgspec.Struct, frozen=True):
+    pid: int
+    sources: list[Progress]
+
+    @property
+    def idle(self) -> bool:
+        return all(source.state != "working" for source in self.sources)
+
+    def __str__(self) -> str:
+        return " | ".join(map(str, self.sources)) or "Waiting for a card"
+
+
+def read_status(state_dir: Path) -> Status | None:
+    """Ask the daemon that uses `state_dir`. Return None if none runs."""
+    try:
+        with socket.socket(socket.AF_UNIX) as client, address(state_dir) as path:
+            client.settimeout(_TIMEOUT_SECONDS)
+            client.connect(path)
+            answer = b"".join(iter(lambda: client.recv(1 << 16), b""))
+    except (FileNotFoundError, ConnectionError):
+        return None
+    except (TimeoutError, BlockingIOError):
+        raise DcmdError("the daemon is running, but does not answer") from None
+    return msgspec.json.decode(answer, type=Status) if answer else None
+
+
+@contextmanager
+def address(state_dir: Path) -> Iterator[str]:
+    """Name the socket through a descriptor, because its path may have only 107 bytes."""
+    folder = os.open(state_dir, os.O_PATH | os.O_DIRECTORY)
+    try:
+        yield f"/proc/self/fd/{folder}/{SOCKET_NAME}"
+    finally:
+        os.close(folder)
+
+
+def printable(text: object) -> str:
+    """Escape control characters, and the bytes of a file name that is not UTF-8."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))

@@ -1,0 +1,76 @@
+# Settings for dcmd. The commented lines show the defaults.
+# After a change, run: sudo systemctl reload dcmd
+# A relative path starts at the folder of this file.
+
+# --- What dcmd does to a photo ---
+
+# How sure dcmd must be before it turns a photo: low, normal, high or always-ask.
+# A photo in doubt is left as it is and marked for `dcmd review`. always-ask never turns.
+#caution: normal
+
+# Add the category (mountains, monuments, water or portraits) as an XMP keyword.
+#keywords: true
+
+# tag:    change only the EXIF Orientation. Nothing else in the file is touched.
+# pixels: turn the picture itself, losslessly, for TVs and frames that ignore the tag.
+#         Needs jpegtran (Debian's libjpeg-turbo-progs).
+#rotate: tag
+
+# --- Where `dcmd serve` looks ---
+
+#cards:
+#  # A volume mounted under one of these folders counts as a card. [] ignores all cards.
+#  roots: [/media, /run/media]
+#  # The only folder that dcmd touches on a card, so that a backup disk plugged in by mistake
+#  # is not rewritten. "." means the whole volume.
+#  folder: DCIM
+#  # Unmount a card when it is done. `dcmd review` cannot show the photos of an unmounted card.
+#  unmount: false
+
+# Folders to watch, subfolders included, such as [/srv/uploads, /home/anna/Tethered].
+# After adding one, run `sudo dcmd install` to let the service's sandbox write there.
+#folders: []
+
+# How long a new file must be closed and unchanged before dcmd takes it. Raise this for an
+# uploader that closes a file between its parts.
+#settle_seconds: 2
+
+# A program to run, without a shell, whenever a card changes state: for an LED or a buzzer.
+# Example: [/usr/local/bin/card-led, green]. It finds the details in its environment, above all
+# DCMD_STATE and DCMD_SAFE_TO_REMOVE (1 or 0).
+#hook: []
+
+# --- Judging ---
+
+# auto:  the most accurate of the models.
+# boost: the colour moments and boosting of Bhatt et al. alone.
+# bayes: the Bayesian classifier of Vailaya et al. alone.
+#engine: auto
+
+# Judge from the preview inside a file where that settles the matter. This is several times
+# faster, and a photo is never turned on the word of its preview.
+#use_previews: true
+
+# The most memory that decoding one progressive JPEG may take. One that needs more is skipped,
+# with a reason. After raising this, run `sudo dcmd install` to raise the service's MemoryMax.
+#decode_memory_mb: 64
+
+# Your own models, as `dcmd train` writes them. The default is the set that comes with dcmd.
+#models_dir:
+
+# --- Storage ---
+
+# The catalogue and the undo records. It is set here so that every command shares them with the
+# service, which means that the commands need sudo. Without this line, a user other than root
+# gets ~/.local/state/dcmd. After changing it, run `sudo dcmd install`.
+state_dir: /var/lib/dcmd
+
+# --- `dcmd review` and `dcmd albums` ---
+
+#review:
+#  # 127.0.0.1 serves this machine alone, and 0.0.0.0 the whole network.
+#  host: 127.0.0.1
+#  port: 8765
+
+# Music for slideshows: a folder with a subfolder for each mood. The default is no music.
+#music_dir:
