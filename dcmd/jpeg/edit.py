@@ -1,9 +1,13 @@
 """Plan a change of orientation and keywords as the few splices that make it."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, takewhile
 from typing import BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
 
 from dcmd.errors import RefusedError
 from dcmd.jpeg import xmp
@@ -11,7 +15,7 @@ from dcmd.jpeg.exif import ORIENTATION, Exif, is_exif
 from dcmd.jpeg.header import Header
 from dcmd.jpeg.keywords import FLAT, LIGHTROOM, change_keywords, has_keyword, tidy
 from dcmd.jpeg.pointers import find_pointers, growth, relocated
-from dcmd.jpeg.segments import APP0, APP1, MAX_BODY, Segment, pack_segment, read_body
+from dcmd.jpeg.segments import APP0, APP1, MAX_BODY, Segment, pack_segment
 from dcmd.jpeg.tiff import ENTRY_SIZE, SHORT, Tiff, find
 from dcmd.jpeg.xmp import Packet
 from dcmd.splice import Splice
@@ -62,15 +66,29 @@ def plan_edit(
     return Edit(splices, tagged=bool(add), added=bool(add) and not had)
 
 
+def trimmed(splice: Splice) -> Splice:
+    """The same change, without the bytes at either end that stay as they are."""
+    offset, old, new = splice
+    before, after = np.frombuffer(old, np.uint8), np.frombuffer(new, np.uint8)
+    head = _common_prefix(before, after)
+    tail = _common_prefix(before[head:][::-1], after[head:][::-1])
+    return Splice(offset + head, old[head : len(old) - tail], new[head : len(new) - tail])
+
+
+def _common_prefix(a: NDArray[np.uint8], b: NDArray[np.uint8]) -> int:
+    size = min(len(a), len(b))
+    differs = a[:size] != b[:size]
+    return int(differs.argmax()) if differs.any() else size
+
+
 def check_unsigned(header: Header) -> None:
     if header.signed:
         raise RefusedError("it is signed (C2PA), and any edit would break the signature")
 
 
-def finished(file: BinaryIO, header: Header, splices: Sequence[Splice]) -> list[Splice]:
-    """Correct the offsets that `splices` disturb, then put all in order and trim them."""
-    trimmed = map(_trimmed, relocated(file, header, splices))
-    ordered = sorted((s for s in trimmed if s.old != s.new), key=lambda s: (s.offset, len(s.old)))
+def in_order(splices: Iterable[Splice]) -> list[Splice]:
+    """Insertions at one offset keep their order, and come before a replacement there."""
+    ordered = sorted(splices, key=lambda splice: (splice.offset, len(splice.old)))
     if any(a.offset + len(a.old) > b.offset for a, b in pairwise(ordered)):
         raise RefusedError("its metadata is damaged: parts of it overlap")
     return ordered
@@ -92,7 +110,7 @@ def set_orientation(header: Header, orientation: int) -> list[Splice]:
 
 def fitted(packet: Packet, splices: list[Splice]) -> list[Splice]:
     """Make changes to a packet fit its segment, from its padding if there is enough."""
-    splices = sorted(splices, key=lambda s: (s.offset, len(s.old)))
+    splices = in_order(splices)
     simple = list(takewhile(lambda s: len(s.old) == len(s.new) == 1, splices))
     if not (moving := splices[len(simple) :]):
         return simple
@@ -128,8 +146,10 @@ def _plan(
     if add and not header.packets:
         splices += _new_xmp(file, header, add, splices)
     if add and splices:
-        _check_extension(file, header)
-    return finished(file, header, splices)
+        _check_extension(file, header, rb":(subject|hierarchicalSubject)>", "keywords")
+    if orientation:
+        _check_extension(file, header, rb"tiff:Orientation", "an orientation")
+    return in_order(trimmed(s) for s in relocated(file, header, splices) if s.old != s.new)
 
 
 def _turn(header: Header, orientation: int) -> list[Splice]:
@@ -180,13 +200,13 @@ def _new_xmp(file: BinaryIO, header: Header, add: str, planned: list[Splice]) ->
     if len(body) > MAX_BODY:
         raise RefusedError("its keywords would not fit in an XMP segment")
     segment = pack_segment(APP1, body)
-    spans = [range(p.target, p.target + p.length) for p in find_pointers(file, header)]
+    spans = [range(p.target, p.target + p.length) for p in find_pointers(file, header) if p.length]
 
     if len(segment) <= len(_spare(header)):
         exif = header.exifs[0]
         start, end = exif.segment.end - len(segment), exif.segment.end
         taken = [*spans, *(range(s.offset, s.offset + len(s.new)) for s in planned)]
-        if not any(span.start < end and start < span.stop for span in taken):
+        if not growth(planned) and not any(s.start < end and start < s.stop for s in taken):
             # The segment is written into the padding, and exists once EXIF gives that up.
             carved = exif.tiff.overwrite(start - exif.tiff.start, segment)
             return [resized(exif.segment, -len(segment)), carved]
@@ -206,14 +226,10 @@ def _after_jfif(header: Header) -> int:
     return max((s.end for s in takewhile(lambda s: s.marker == APP0, header.segments)), default=2)
 
 
-def _check_extension(file: BinaryIO, header: Header) -> None:
-    """A list in the main packet would hide one in the extension, which a checksum seals."""
-    before = b""
-    for segment in filter(xmp.is_extension, header.segments):
-        text = before + read_body(file, segment)[len(xmp.EXTENSION) + 40 :]
-        if b":subject>" in text or b":hierarchicalSubject>" in text:
-            raise RefusedError("its keywords are in extended XMP, which dcmd does not rewrite")
-        before = text[-32:]
+def _check_extension(file: BinaryIO, header: Header, pattern: bytes, what: str) -> None:
+    """The main packet must not contradict its extension, which a checksum seals."""
+    if any(re.search(pattern, text) for text in xmp.read_extension(file, header.segments)):
+        raise RefusedError(f"it keeps {what} in extended XMP, which dcmd does not rewrite")
 
 
 def _applied(packet: Packet, splices: Sequence[Splice]) -> bytes:
@@ -221,16 +237,3 @@ def _applied(packet: Packet, splices: Sequence[Splice]) -> bytes:
     for offset, old, new in reversed(splices):
         data[offset - packet.start : offset - packet.start + len(old)] = new
     return bytes(data)
-
-
-def _trimmed(splice: Splice) -> Splice:
-    offset, old, new = splice
-    head = _common_prefix(old, new)
-    tail = _common_prefix(old[head:][::-1], new[head:][::-1])
-    return Splice(offset + head, old[head : len(old) - tail], new[head : len(new) - tail])
-
-
-def _common_prefix(a: bytes, b: bytes) -> int:
-    size = min(len(a), len(b))
-    difference = int.from_bytes(a[:size]) ^ int.from_bytes(b[:size])
-    return size - (difference.bit_length() + 7) // 8

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import struct
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -48,7 +49,7 @@ _EDITORS = re.compile(
     rb"photoshop|lightroom|camera raw|gimp|picasa|darktable|rawtherapee|digikam|showfoto|shotwell"
     rb"|gwenview|gthumb|f-spot|capture one|capture nx|viewnx|nx studio|dxo|luminar|affinity|on1 "
     rb"|pixelmator|acd ?s|irfanview|xnview|faststone|paint|corel|snapseed|vsco|instagram|picsart"
-    rb"|magick|windows|microsoft|quicktime|iphoto|aperture|^photos |preview|photo professional"
+    rb"|magick|windows (photo|live)|quicktime|iphoto|aperture|^photos |preview|photo professional"
     rb"|photopro|photo desk|silkypix|viewer|camedia master|olympus master|editor|hugin|ptgui"
     rb"|photoscape|photofiltre|zoner|krita|topaz|^google$",
     re.IGNORECASE,
@@ -63,10 +64,13 @@ class Frame:
     """How the picture is coded."""
 
     marker: int
-    width: int
+    bits: int
     height: int
+    width: int
+    ids: bytes
     sampling: tuple[tuple[int, int], ...]
     """Blocks across and down in one coding unit, for each component."""
+    quantisers: bytes
 
     @property
     def unit(self) -> tuple[int, int]:
@@ -240,9 +244,11 @@ def _check_format(start: bytes) -> None:
 def _frame(segments: tuple[Segment, ...]) -> Frame:
     marker, _, _, head = next((s for s in segments if s.marker in FRAMES), Segment(0, 0, 0, b""))
     sampling = tuple(divmod(factors, 16) for factors in head[7::3])
-    frame = Frame(marker, int.from_bytes(head[3:5]), int.from_bytes(head[1:3]), sampling)
-    if not sampling or not all(1 <= factor <= 4 for pair in sampling for factor in pair):
+    is_whole = sampling and len(head) == 6 + 3 * head[5]
+    if not is_whole or not all(1 <= factor <= 4 for pair in sampling for factor in pair):
         raise RefusedError("the file is damaged: it has no valid frame header")
+    bits, height, width = struct.unpack_from(">BHH", head)
+    frame = Frame(marker, bits, height, width, head[6::3], sampling, head[8::3])
     if not frame.width or not frame.height:
         raise RefusedError("the picture has a width or height of zero")
     if frame.width * frame.height > MAX_PIXELS:

@@ -45,7 +45,7 @@ def tidy(keyword: str) -> str:
 
 
 def read_paths(packet: Packet) -> list[Path]:
-    kinds = [kind for kind in _KINDS if kind.name[1].encode() in packet.data]
+    kinds = [kind for kind in _KINDS if packet.mentions(kind.name)]
     return [
         kind.parse(text)
         for kind in kinds
@@ -84,6 +84,8 @@ def change_keywords(
             if node.children:
                 splices += _change_list(packet, node, kind, extra, unwanted)
             elif extra or texts != _texts(node):  # a bare value or an attribute becomes a list
+                if node.qualifiers:
+                    raise RefusedError(f"its XMP holds {node.tag} in a form that is not a list")
                 splices.append(packet.replace(node.start, node.end, ""))
                 lists.append((kind, texts + extra))
         if new and create and not nodes and kind is not DIGIKAM:
@@ -125,7 +127,7 @@ def _change_list(
 
 def _add_lists(packet: Packet, lists: list[tuple[Kind, list[str]]]) -> Splice:
     # Android rejects a motion photo that has a second description, so use one that is there.
-    parent = packet.rdf.children[-1] if packet.rdf.children else packet.rdf
+    parent = [packet.rdf, *packet.descriptions][-1]
     xml = ""
     for kind, texts in lists:
         tag, container = f"{kind.prefix}:{kind.name[1]}", f"rdf:{kind.container}"
@@ -134,7 +136,7 @@ def _add_lists(packet: Packet, lists: list[tuple[Kind, list[str]]]) -> Splice:
             f' xmlns:{p}="{u}"' for p, u in spaces.items() if parent.scope.get(p) != u
         )
         xml += f"<{tag}{declared}><{container}>{_items('rdf:', texts)}</{container}></{tag}>"
-    if not packet.rdf.children:
+    if parent is packet.rdf:
         rdf = parent.prefix
         xml = f'<{rdf}Description {rdf}about="">{xml}</{rdf}Description>'
     return packet.append(parent, xml)

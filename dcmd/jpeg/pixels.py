@@ -11,6 +11,7 @@ from dcmd.errors import RefusedError
 from dcmd.jpeg.exif import ORIENTATION
 from dcmd.jpeg.header import Header, read_header
 from dcmd.jpeg.orientation import displayed
+from dcmd.jpeg.progressive import has_block_means, read_block_means
 from dcmd.jpeg.segments import picture_end, read_at
 from dcmd.vision.evidence import Image
 
@@ -43,19 +44,34 @@ def read_preview(file: BinaryIO, header: Header) -> Image | None:
 def read_pixels(file: BinaryIO, header: Header, min_side: int, memory_mb: int) -> Image:
     """Decode at the smallest scale that keeps `min_side`. `file` must have a descriptor."""
     scale = _scale(header, min_side)
-    needed = 2 * 3 * header.width * header.height // scale**2  # decoded, then turned
-    if header.progressive or header.segments[-1].head[:1] < bytes([len(header.frame.sampling)]):
-        needed += header.frame.coefficient_bytes
-    if needed > memory_mb << 20:
-        raise RefusedError(f"decoding it would take {needed >> 20} MB; the limit is {memory_mb}")
-    # libjpeg takes a read error for the end of the file and paints the rest grey. Reading first
-    # raises that error here, and leaves the data in the page cache for the decoder.
-    picture_end(file, header.scan_start, header.size)
+    output = 2 * 3 * header.width * header.height // scale**2  # decoded, then turned
+    is_one_scan = header.segments[-1].head[:1] == bytes([len(header.frame.sampling)])
+    buffer = 0 if is_one_scan and not header.progressive else header.frame.coefficient_bytes
+    by_means = output + buffer > memory_mb << 20 and scale == 8 and has_block_means(header)
+    if (needed := output + (buffer // 8 if by_means else buffer)) > memory_mb << 20:
+        raise RefusedError(
+            f"decoding it would take {-(-needed >> 20)} MB of memory; the limit is {memory_mb} MB"
+        )
+    _read_through(file, header)
+    if by_means:
+        return displayed(read_block_means(file, header), header.orientation)
     flags = _SCALES[scale] | cv2.IMREAD_IGNORE_ORIENTATION
     image = cv2.imread(f"/proc/self/fd/{file.fileno()}", flags)
     if image is None:
         raise RefusedError("the picture cannot be decoded: it is damaged or a rare kind of JPEG")
     return displayed(cast(Image, image), header.orientation)
+
+
+def _read_through(file: BinaryIO, header: Header) -> None:
+    """libjpeg takes a read error for the end of the file, and paints the rest grey.
+
+    Reading first raises that error here, and leaves the data in the page cache for the decoder.
+    """
+    try:
+        picture_end(file, header.scan_start, header.size)
+    except RefusedError:
+        if read_at(file, header.size - 4, 4) != b"SEFT":  # Samsung's panoramas have no end marker
+            raise
 
 
 def _scale(header: Header, min_side: int) -> int:

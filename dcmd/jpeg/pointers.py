@@ -14,9 +14,13 @@ from dcmd.splice import Splice
 
 # The tag of a picture's offset, and that of its length.
 _STANDARD = {tags.JPEG_START: tags.JPEG_LENGTH, tags.STRIP_START: tags.STRIP_LENGTH}
-_MAKERS = {0x88: 0x89, 0x101: 0x102, 0x201: 0x202, 0xF04: 0xF05, 0x1036: 0x1037}
-_PENTAX_AND_CASIO = {0x04: 0x03}
-_PENTAX_AND_CASIO_NOTES = (b"AOC\0", b"PENTAX \0", b"QVC\0", b"RICOH\0II", b"RICOH\0MM")
+_PREVIEW = {tags.JPEG_START: tags.JPEG_LENGTH}
+_MINOLTA = {0x88: 0x89}
+_BY_SIGNATURE = {
+    (b"OLYMP", b"OM SYSTEM", b"EPSON"): _MINOLTA | {0x101: 0x102, 0xF04: 0xF05, 0x1036: 0x1037},
+    (b"AOC\0", b"PENTAX \0", b"RICOH\0II", b"RICOH\0MM", b"QVC\0", b"DCI\0"): {0x04: 0x03},
+    (b"SIGMA", b"FOVEON"): {0x1A: 0x1B, 0x1C: 0x1D},
+}
 # Tags whose value is the preview itself: Minolta, Epson, Casio, Sony.
 _PREVIEW_VALUES = (0x81, 0x280, 0x2000, 0x2001)
 _CANON_FILE_OFFSETS = (0x83, 0xD0)  # original decision data, and the editing recipe
@@ -141,7 +145,8 @@ def _maker_pointers(exif: Exif) -> Iterator[Pointer]:
     if note.startswith(b"STMN") and len(note) >= 16:  # Samsung's early notes have no directory
         at = exif.note_position
         yield Pointer(exif.tiff, at + 8, exif.tiff.start, exif.tiff.integer(at + 12, 4))
-    pairs = _PENTAX_AND_CASIO if note.startswith(_PENTAX_AND_CASIO_NOTES) else _MAKERS
+    matching = (pairs for names, pairs in _BY_SIGNATURE.items() if note.startswith(names))
+    pairs = next(matching, _PREVIEW | _MINOLTA)  # Minolta's and Samsung's notes have no signature
     for directory in directories:
         yield from _pairs(maker, directory, pairs)
         for entry in directory:

@@ -12,7 +12,7 @@ FRAMES = frozenset(range(0xC0, 0xD0)) - {DHT, 0xC8, 0xCC}
 MAX_BODY = 65_533
 MAX_SEGMENTS = 4096
 MAX_HEADER_BYTES = 64 << 20
-TRUNCATED = "the file is truncated: its picture has no end"
+MAX_SCANS = 100  # each costs the decoder a pass over the whole picture
 
 _MARKER = re.compile(rb"\xff[^\x00\xff\xd0-\xd7]")
 _HEAD = 80  # enough for any identifier, and for a whole frame or scan header
@@ -83,9 +83,12 @@ def header_segments(file: BinaryIO, size: int) -> tuple[Segment, ...]:
 
 def picture_end(file: BinaryIO, scan_start: int, size: int) -> int:
     """Read through the main picture, and return the offset just past its end marker."""
+    scans = 0
     for segment in walk(file, scan_start, size):
+        if (scans := scans + (segment.marker == SOS)) > MAX_SCANS:
+            raise RefusedError(f"the picture has more than {MAX_SCANS} scans")
         if segment.marker == EOI:
             return segment.end
         if segment.marker < 0xC0 or segment.marker == SOI:
             raise RefusedError("the picture is truncated or damaged: other data interrupts it")
-    raise RefusedError(TRUNCATED)
+    raise RefusedError("the file is truncated: its picture has no end")

@@ -145,7 +145,7 @@ def camera_jpeg(
 
 
 def with_mpf(data, second, kind=0x010001):
-    """Append a second picture, listed in an MPF index just before the first quantisation table."""
+    """Append a second picture, listed in an MPF index that follows the leading metadata."""
     at = 2
     while data[at + 1] >= 0xE0:
         at += 2 + int.from_bytes(data[at + 2 : at + 4])
