@@ -11,9 +11,9 @@
 # Add the category (mountains, monuments, water or portraits) as an XMP keyword.
 #keywords: true
 
-# tag:    change only the EXIF Orientation. Nothing else in the file is touched.
+# tag: change only the EXIF Orientation. Nothing else in the file is touched.
 # pixels: turn the picture itself, losslessly, for TVs and frames that ignore the tag.
-#         Needs jpegtran (Debian's libjpeg-turbo-progs).
+# That needs jpegtran (Debian's libjpeg-turbo-progs).
 #rotate: tag
 
 # --- Where `dcmd serve` looks ---

@@ -96,7 +96,8 @@ class Service:
             source.rescan_if_due(self._writer, self._ping)
             self._take_turn(source)
         if source.progress.state == "working" and not source.is_busy:
-            source.finish()
+            if source.finish() and not place.is_card:
+                journal.log_progress(source.progress)
             if place.is_card and source.progress.state == "done" and self._config.cards.unmount:
                 self._unmount(source)
             self._announce(source.progress)
@@ -188,9 +189,8 @@ class Service:
         journal.info("reloaded the settings")
 
     def _announce(self, progress: Progress) -> None:
-        if progress.kind == "card" or progress.state != "working":
-            journal.log_progress(progress)
         if progress.kind == "card":
+            journal.log_progress(progress)
             self._hook.call(self._config.hook, progress)
         self._next_ping = 0.0
         self._ping()

@@ -36,6 +36,7 @@ class Source:
         self._unscanned = self._taken = 0
         self._retry_due = math.inf
         self._halt: tuple[State, str] | None = None
+        self._ending: tuple[State, str | None] | None = None
 
     @property
     def is_busy(self) -> bool:
@@ -47,7 +48,7 @@ class Source:
         return 0.0 if self._scan else self._inbox.due
 
     def poll(self) -> None:
-        """Notice what no event tells: the folder has appeared or been swapped, or a retry is due."""
+        """Notice what no event tells: the folder has come or been swapped, or a retry is due."""
         may_vanish = self.progress.kind == "folder" or self.progress.state == "missing"
         if time.monotonic() > self._retry_due or (may_vanish and self._identity != self._find()):
             self._inbox.request_rescan()
@@ -114,8 +115,8 @@ class Source:
             is_changed = outcome.status == "changed"
             self._inbox.mark_handled(outcome.path, outcome.path.lstat() if is_changed else taken)
 
-    def finish(self) -> None:
-        """Leave `working`. No photo may be open any more."""
+    def finish(self) -> bool:
+        """Leave `working`, once no photo is open. Return whether it ends otherwise than before."""
         try:
             if self.progress.kind == "card" and self._identity:
                 _flush(self.top)
@@ -125,6 +126,8 @@ class Source:
             self._stop("failed", f"it cannot be flushed: {error.strerror}")
         self.progress.total = self._taken
         self.progress.state, self.progress.problem = self._halt or ("done", self.progress.problem)
+        before, self._ending = self._ending, (self.progress.state, self.progress.problem)
+        return self._ending != before
 
     def close(self) -> None:
         if self._watch:

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+from dcmd.splice import FileChangedError
 from dcmd.storage import exfat
 from dcmd.storage.volumes import FAT_TYPES, fstype_of
 
@@ -20,10 +21,12 @@ PREFIX = ".dcmd1-"
 """Starts the name of every working file. The digit is the version of their names and contents."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class WorkFile:
     name: str
     file: BinaryIO
+    keep: bool = False
+    """Set once a photo depends on it, so that an error leaves it for recovery."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,11 @@ class Folder:
         except FileNotFoundError:
             return None
 
+    def check_unchanged(self, name: str, before: os.stat_result) -> None:
+        now = self.stat(name)
+        if now is None or version(now) != version(before):
+            raise FileChangedError
+
     @contextmanager
     def work_file(self, suffix: str, chunks: Iterable[bytes], photo: int) -> Iterator[WorkFile]:
         """Write a new file, locked against recovery, and remove it unless it gets renamed.
@@ -73,7 +81,7 @@ class Folder:
             if self.fstype == "vfat":
                 os.fsync(self.fd)  # A folder that grew needs its new cluster before the FAT's link.
             for chunk in chunks:
-                write_all(work.file, chunk)
+                _write_all(work.file, chunk)
             if self.is_fat:
                 # An fsync writes a file's entry before the allocation table. In between, the entry
                 # would claim free clusters, which a camera could then give to a new photo.
@@ -82,7 +90,9 @@ class Folder:
 
     def replace(self, work: WorkFile, name: str) -> None:
         """Rename a synced file. The caller keeps the old file open, so its clusters stay taken."""
+        work.keep = self.is_fat  # A rename that fails there may have removed the old name.
         os.rename(work.name, name, src_dir_fd=self.fd, dst_dir_fd=self.fd)
+        work.keep = True
         if self.fstype != "exfat":
             os.fsync(self.fd)  # On vfat, the working name goes first: no two entries share data.
         if self.is_fat:
@@ -98,15 +108,21 @@ class Folder:
     def _create(self, suffix: str) -> Iterator[WorkFile]:
         name = f"{PREFIX}{secrets.token_hex(3)}{suffix}"
         with self.open(name, "xb") as file:
+            work = WorkFile(name, file)
             try:
                 fcntl.flock(file, fcntl.LOCK_EX)
-                yield WorkFile(name, file)
+                yield work
             finally:
-                with suppress(OSError):  # It was renamed, or the card is gone.
-                    self.remove(name)
+                if not work.keep:
+                    with suppress(OSError):  # The card may be gone.
+                        self.remove(name)
 
 
-def write_all(file: BinaryIO, data: bytes) -> None:
+def version(status: os.stat_result) -> tuple[int, ...]:
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _write_all(file: BinaryIO, data: bytes) -> None:
     """Write to an unbuffered file, which takes only a part when the disk fills up."""
     rest = memoryview(data)
     while rest:

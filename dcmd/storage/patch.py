@@ -41,34 +41,41 @@ def plan(photo: BinaryIO, splices: Sequence[Splice], backwards: bool) -> list[Sp
 def patch(folder: Folder, name: str, photo: BinaryIO, steps: list[Splice]) -> None:
     _check_mtime_can_be_kept(photo)
     before = os.fstat(photo.fileno())
-    journal = Journal(os.fsencode(name), before.st_size, before.st_mtime_ns, steps)
     if _within_one(_SECTOR, steps):
-        _apply_or_revert(photo, journal)
+        _apply(photo, steps, before.st_mtime_ns)
         return
+    journal = Journal(os.fsencode(name), before.st_size, before.st_mtime_ns, steps)
     encoded = [msgspec.msgpack.encode(journal)]
     with folder.work_file(JOURNAL_SUFFIX, encoded, photo.fileno()) as work:
         os.fsync(work.file.fileno())
         if not folder.is_fat:
             os.fsync(folder.fd)
-        if os.fstat(photo.fileno()).st_ctime_ns != before.st_ctime_ns:
-            raise FileChangedError
-        _apply_or_revert(photo, journal)
+        folder.check_unchanged(name, before)
+        work.keep = True
+        try:
+            _apply(photo, steps, before.st_mtime_ns)
+        except BaseException:
+            reverse = [Splice(offset, new, old) for offset, old, new in reversed(steps)]
+            _apply(photo, reverse, before.st_mtime_ns)
+            work.keep = False
+            raise
+        work.keep = False
 
 
 def finish(photo: BinaryIO, journal: Journal) -> bool:
-    """Complete a patch that was cut short. Return False, and write nothing, for any other file."""
+    """Complete a patch that had begun. Return False, and write nothing, for any other file."""
     found = b"".join(os.pread(photo.fileno(), len(old), at) for at, old, _ in journal.steps)
     old = b"".join(step.old for step in journal.steps)
     new = b"".join(step.new for step in journal.steps)
-    is_half_done = (
+    had_begun = (
         os.fstat(photo.fileno()).st_size == journal.size
         and len(found) == len(old) == len(new)
-        and found not in (old, new)
+        and found != old
         and all(byte in either for byte, *either in zip(found, old, new, strict=True))
     )
-    if is_half_done:
+    if had_begun:
         _apply(photo, journal.steps, journal.mtime_ns)
-    return is_half_done
+    return had_begun
 
 
 def _check_mtime_can_be_kept(photo: BinaryIO) -> None:
@@ -78,15 +85,6 @@ def _check_mtime_can_be_kept(photo: BinaryIO) -> None:
             os.utime(photo.fileno(), ns=(status.st_atime_ns, status.st_mtime_ns))
         except PermissionError:
             raise RefusedError("only its owner can keep its modification time") from None
-
-
-def _apply_or_revert(photo: BinaryIO, journal: Journal) -> None:
-    try:
-        _apply(photo, journal.steps, journal.mtime_ns)
-    except BaseException:
-        reverse = [Splice(offset, new, old) for offset, old, new in reversed(journal.steps)]
-        _apply(photo, reverse, journal.mtime_ns)
-        raise
 
 
 def _apply(photo: BinaryIO, steps: list[Splice], mtime_ns: int) -> None:

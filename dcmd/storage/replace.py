@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import BinaryIO
 
 from dcmd.errors import RefusedError
-from dcmd.splice import FileChangedError, Splice, spliced
+from dcmd.splice import Splice, spliced
 from dcmd.storage.folder import Folder
 
 COPY_SUFFIX = ".tmp"
@@ -26,14 +26,8 @@ def replace(folder: Folder, name: str, photo: BinaryIO, splices: Sequence[Splice
         _copy_attributes(photo.fileno(), work.file.fileno())
         os.utime(work.file.fileno(), ns=(before.st_atime_ns, before.st_mtime_ns))
         os.fsync(work.file.fileno())
-        now = folder.stat(name)
-        if now is None or version(now) != version(before):
-            raise FileChangedError
+        folder.check_unchanged(name, before)
         folder.replace(work, name)
-
-
-def version(status: os.stat_result) -> tuple[int, ...]:
-    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def _copy_attributes(source: int, target: int) -> None:

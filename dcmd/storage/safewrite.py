@@ -11,8 +11,8 @@ from typing import BinaryIO
 from dcmd.errors import RefusedError
 from dcmd.splice import FileChangedError, Splice
 from dcmd.storage import patch, recovery
-from dcmd.storage.folder import Folder
-from dcmd.storage.replace import replace, version
+from dcmd.storage.folder import Folder, version
+from dcmd.storage.replace import replace
 from dcmd.storage.writers import has_writer
 from dcmd.walk import is_ignored_folder
 
@@ -98,10 +98,9 @@ def _claim(photo: BinaryIO, seen: os.stat_result, is_fat: bool) -> None:
         raise FileChangedError from None
     now = os.fstat(photo.fileno())
     if is_fat:  # Inode numbers and ctime last only while the kernel has the file cached.
-        is_same = (now.st_size, now.st_mtime_ns) == (seen.st_size, seen.st_mtime_ns)
+        fields = "st_size", "st_mtime_ns", "st_mode"
+        is_same = all(getattr(now, field) == getattr(seen, field) for field in fields)
     else:
         is_same = version(now) == version(seen)
     if not is_same:
         raise FileChangedError
-    if not now.st_mode & 0o222:
-        raise RefusedError("it is write-protected")

@@ -1,0 +1,107 @@
+"""Puts the units, the udev rule and the default config in place, and takes them away again."""
+
+import importlib.util
+import os
+import re
+import shutil
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from dcmd import SHIPPED
+from dcmd.config import DEFAULT_FILE, Config
+from dcmd.daemon.memory import BASE_MB
+from dcmd.errors import DcmdError
+
+# Not under /etc, which leaves that to the user's overrides and masks.
+_UNITS = Path("/usr/local/lib/systemd/system")
+_TARGETS = {
+    "dcmd.service": _UNITS,
+    "dcmd-review.service": _UNITS,
+    "dcmd-mount@.service": _UNITS,
+    "mount-card.sh": Path("/usr/local/lib/dcmd"),
+    "99-dcmd.rules": Path("/usr/local/lib/udev/rules.d"),
+}
+_SERVICES = ("dcmd.service", "dcmd-review.service")
+
+
+def install(config: Config, options: list[str]) -> None:
+    """Install or upgrade, and start the service. Its commands get `options`, such as --config."""
+    _check_system()
+    if not importlib.util.find_spec("systemd"):
+        raise DcmdError(
+            "the service needs systemd-python: install with tools/install.sh, or install "
+            "dcmd[systemd], which needs a C compiler, pkg-config and libsystemd-dev"
+        )
+    os.umask(0o022)
+    if not os.path.lexists(DEFAULT_FILE):
+        shutil.copyfile(SHIPPED / "etc/dcmd.yaml", DEFAULT_FILE)
+    config.state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for path, text in files(config, options).items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(os.fsencode(text))
+    _run("systemctl", "daemon-reload")
+    _run("udevadm", "control", "--reload")
+    _run("udevadm", "trigger", "--action=add", "--subsystem-match=block")  # Cards that are in.
+    _run("systemctl", "enable", "dcmd.service")
+    os.sync()  # A board is switched off by pulling its plug.
+    _run("systemctl", "restart", "dcmd.service")
+    _run("systemctl", "try-restart", "dcmd-review.service")
+
+
+def uninstall(config: Config) -> None:
+    _check_system()
+    _run("systemctl", "stop", "dcmd-mount@*.service")
+    for service in _SERVICES:
+        if (_UNITS / service).exists():
+            _run("systemctl", "disable", "--now", service)
+    for path in files(config, []):
+        path.unlink(missing_ok=True)
+        if path.parent.name.startswith("dcmd"):
+            with suppress(OSError):
+                path.parent.rmdir()
+    _run("systemctl", "daemon-reload")
+    _run("udevadm", "control", "--reload")
+
+
+def files(config: Config, options: list[str]) -> dict[Path, str]:
+    """Return what an installation consists of, apart from the config."""
+
+    def command(match: re.Match[str]) -> str:
+        words = [sys.executable, "-m", "dcmd", match[1], *options]
+        return " ".join(_quoted(word.replace("$", "$$")) for word in words)
+
+    contents = {}
+    for name, folder in _TARGETS.items():
+        text = (SHIPPED / "systemd" / name).read_text()
+        contents[folder / name] = re.sub(r"/usr/local/bin/dcmd (\w+)", command, text)
+    drop_in = "# Written by `dcmd install`, from dcmd's settings.\n[Service]\n"
+    for folder in (config.state_dir, *config.cards.roots, *config.folders):
+        drop_in += f"ReadWritePaths={_quoted(f'-{os.path.realpath(folder)}')}\n"
+    memory = f"MemoryMax={BASE_MB + config.decode_memory_mb}M\n"
+    contents[_UNITS / "dcmd.service.d/settings.conf"] = drop_in + memory
+    contents[_UNITS / "dcmd-review.service.d/settings.conf"] = drop_in
+    return contents
+
+
+def _quoted(word: str) -> str:
+    """See "Quoting" in systemd.syntax(7), and "Specifiers" in systemd.unit(5)."""
+    if not word.isprintable():
+        raise DcmdError(f"a systemd unit cannot name {word!r}")
+    if re.fullmatch(r"[\w./-]+", word):
+        return word
+    return '"' + re.sub(r'["\\]', r"\\\g<0>", word).replace("%", "%%") + '"'
+
+
+def _check_system() -> None:
+    if os.geteuid() != 0:
+        raise DcmdError("this needs root: run it with sudo")
+    if not Path("/run/systemd/system").is_dir():
+        raise DcmdError("this machine is not running systemd; run `dcmd serve` by other means")
+
+
+def _run(*command: str) -> None:
+    result = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    if result.returncode:
+        raise DcmdError(f"`{' '.join(command)}` failed: {result.stderr.strip()}")

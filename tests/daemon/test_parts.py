@@ -1,0 +1,108 @@
+import os
+import sys
+from pathlib import Path
+
+from watchdog.events import EventsLostEvent
+
+from dcmd.config import Cards, Config
+from dcmd.daemon import install
+from dcmd.daemon.hook import Hook
+from dcmd.daemon.inbox import CAPACITY, Inbox
+from dcmd.daemon.places import places
+from dcmd.daemon.quarantine import Quarantine
+from dcmd.daemon.status import Progress, Status, read_status
+from dcmd.daemon.watch import Watch
+from dcmd.storage.volumes import Volume
+
+
+def empty_inbox():
+    inbox = Inbox(0, lambda: None)
+    assert inbox.take_rescan()
+    return inbox
+
+
+def test_the_inbox_stays_bounded_and_asks_for_a_rescan(tmp_path):
+    inbox, sizes = empty_inbox(), []
+    for number in range(CAPACITY + 10):
+        (tmp_path / str(number)).touch()
+        inbox.add(tmp_path / str(number))
+        sizes.append(len(inbox))
+    assert (max(sizes), sizes[-1]) == (CAPACITY, 0)
+    assert inbox.take_rescan()
+
+
+def test_lost_events_lead_to_a_rescan(tmp_path):
+    inbox = empty_inbox()
+    Watch(tmp_path, inbox).put((EventsLostEvent(str(tmp_path), is_directory=True), None))
+    assert inbox.take_rescan()
+
+
+def found(config, *roots):
+    mounts = {n: Volume(Path(root), n, "vfat", False) for n, root in enumerate(["/", *roots])}
+    return [(str(place.top), place.is_card) for place in places(config, mounts)]
+
+
+def test_only_dcim_of_volumes_under_the_roots_is_touched():
+    roots = "/boot", "/media", "/media/sda1", "/run/media/anna/EOS", "/mediax/a"
+    cards = [("/media/sda1/DCIM", True), ("/run/media/anna/EOS/DCIM", True)]
+    assert found(Config(), *roots) == cards
+    assert found(Config(cards=Cards(folder=".")), "/media/a") == [("/media/a", True)]
+
+
+def test_no_folder_is_watched_twice_and_a_disk_that_holds_one_is_no_card():
+    folders = tuple(map(Path, ["/x/a", "/x/a/b", "/x/a", "/media/disk/in"]))
+    expected = [("/x/a", False), ("/media/disk/in", False)]
+    assert found(Config(folders=folders), "/media/disk") == expected
+
+
+def test_a_power_cut_blames_no_photo(tmp_path):
+    status = os.stat(tmp_path)  # noqa: PTH116
+    Quarantine(tmp_path).begin(Path("a.jpg"), status)
+    note = tmp_path / "in-hand.json"
+    note.write_text(note.read_text().replace('"boot":"', '"boot":"an earlier '))
+    assert not Quarantine(tmp_path).is_suspect(Path("a.jpg"), status)
+
+
+def test_a_card_is_safe_to_remove_only_after_work():
+    card = Progress(kind="card", root="/media/sda1", label="EOS", done=3, total=9, changed=2)
+    assert str(card) == "EOS (/media/sda1): working, 3 of 9 photos, 2 changed"
+    assert not Status(1, [card]).idle
+    card.state = "done"
+    assert str(card) == "EOS (/media/sda1): done, 3 photos, 2 changed; safe to remove"
+    assert Status(1, [card]).idle
+
+
+def test_no_daemon_is_no_status(tmp_path):
+    assert read_status(tmp_path) is None
+    assert read_status(tmp_path / "never made") is None
+
+
+def test_the_hook_gets_details_as_text_and_may_fail(tmp_path, capsys):
+    card = Progress(kind="card", root="/media/a", label="$(reboot)", state="done")
+    script = f'echo "$DCMD_LABEL $DCMD_STATE $DCMD_SAFE_TO_REMOVE" >> {tmp_path}/calls'
+    hook = Hook()
+    hook.call((str(tmp_path / "missing"),), card)
+    hook.call(("sh", "-c", script), card)
+    hook.close()
+    assert (tmp_path / "calls").read_text() == "$(reboot) done 1\n"
+    assert "the hook failed" in capsys.readouterr().err
+
+
+def test_units_follow_the_settings():
+    config = Config(folders=(Path('/srv/100% "best" $hots'),), decode_memory_mb=100)
+    files = {f"{p.parent.name}/{p.name}": t for p, t in install.files(config, ["-x", "$a"]).items()}
+    assert sys.executable in files["system/dcmd.service"]
+    assert ' -m dcmd serve -x "$$a" --check\n' in files["system/dcmd.service"]
+    drop_in = files["dcmd.service.d/settings.conf"]
+    assert 'ReadWritePaths="-/srv/100%% \\"best\\" $hots"\nMemoryMax=220M\n' in drop_in
+
+
+def test_the_units_own_memory_limit_fits_the_default_settings():
+    limits = [
+        line
+        for text in install.files(Config(), []).values()
+        for line in text.splitlines()
+        if line.startswith("MemoryMax")
+    ]
+    assert len(limits) == 2
+    assert limits[0] == limits[1]
