@@ -19,10 +19,10 @@ from dcmd.daemon.hook import Hook
 from dcmd.daemon.inbox import Inbox
 from dcmd.daemon.listener import Listener
 from dcmd.daemon.memory import within_memory_limit
-from dcmd.daemon.places import Place, places
 from dcmd.daemon.quarantine import Quarantine
 from dcmd.daemon.source import Source
 from dcmd.daemon.status import Progress, Status
+from dcmd.daemon.targets import Target, targets
 from dcmd.errors import DcmdError
 from dcmd.outcome import Outcome
 from dcmd.pipeline import Pipeline
@@ -38,7 +38,7 @@ class Service:
     def __init__(self, config: Config, reread_config: Callable[[], Config]) -> None:
         self._config, self._reread_config = within_memory_limit(config), reread_config
         self._writer = SafeWriter(config.state_dir)
-        self._sources: dict[Place, Source] = {}
+        self._sources: dict[Target, Source] = {}
         self._unmounted: list[Progress] = []
         self._mounts: dict[int, Volume] | None = None
         self._wakeups: queue.SimpleQueue[None] = queue.SimpleQueue()  # Safe in a signal handler.
@@ -78,17 +78,17 @@ class Service:
         if self._reloading:
             self._reload()
         self._follow_mounts()
-        for place, source in self._sources.items():
+        for target, source in self._sources.items():
             source.poll()
             if not self._is_interrupted():
-                self._serve(place, source)
+                self._serve(target, source)
         self._ping()
         now = time.monotonic()
         due = min([now + _POLL_SECONDS, *(source.due for source in self._sources.values())])
         with suppress(queue.Empty):
             self._wakeups.get(timeout=max(0, due - now))
 
-    def _serve(self, place: Place, source: Source) -> None:
+    def _serve(self, target: Target, source: Source) -> None:
         if source.is_busy and source.progress.state != "working":
             source.progress.state = "working"
             self._announce(source.progress)
@@ -96,9 +96,9 @@ class Service:
             source.rescan_if_due(self._writer, self._ping)
             self._take_turn(source)
         if source.progress.state == "working" and not source.is_busy:
-            if source.finish() and not place.is_card:
+            if source.finish() and not target.is_card:
                 journal.log_progress(source.progress)
-            if place.is_card and source.progress.state == "done" and self._config.cards.unmount:
+            if target.is_card and source.progress.state == "done" and self._config.cards.unmount:
                 self._unmount(source)
             self._announce(source.progress)
 
@@ -141,18 +141,18 @@ class Service:
             return
         self._mounts = self._listener.mounts
         old, new = self._sources, {}
-        for place in places(self._config, self._mounts):
+        for target in targets(self._config, self._mounts):
             inbox = Inbox(self._config.settle_seconds, self._wake)
-            new[place] = old.get(place) or Source(place.top, place.new_progress(), inbox)
+            new[target] = old.get(target) or Source(target.top, target.new_progress(), inbox)
         self._sources = new
-        for place in old.keys() - new.keys():
-            old[place].close()
-            if place.is_card and old[place].progress.state != "unmounted":
-                self._announce(_removed(old[place].progress))
-        for place in new.keys() - old.keys():
-            if place.is_card:
+        for target in old.keys() - new.keys():
+            old[target].close()
+            if target.is_card and old[target].progress.state != "unmounted":
+                self._announce(_removed(old[target].progress))
+        for target in new.keys() - old.keys():
+            if target.is_card:
                 self._unmounted = []
-            self._announce(new[place].progress)
+            self._announce(new[target].progress)
 
     def _unmount(self, source: Source) -> None:
         """Through systemd, since an unmount inside the sandbox would not reach the host."""

@@ -59,8 +59,9 @@ class Source:
         self.close()
         progress = self.progress
         self._identity, self._retry_due, self._halt = self._find(), math.inf, None
-        self._taken = self._unscanned = progress.done = progress.skipped = progress.failed = 0
-        progress.total, progress.problem = 0, None
+        self._taken = self._unscanned = progress.total = progress.done = 0
+        progress.review = progress.skipped = progress.failed = 0
+        progress.problem = None
         try:
             if self._check_usable():
                 self._start_watching()  # Before the listing, so that nothing falls between them.
@@ -102,7 +103,7 @@ class Source:
         progress.done += 1
         progress.changed += outcome.status == "changed"
         progress.skipped += outcome.status == "skipped"
-        progress.review += outcome.review and outcome.route != "known"
+        progress.review += outcome.review
         if outcome.status == "failed" and outcome.errno != errno.ENOENT:
             progress.failed += 1
             progress.problem = printable(f"{outcome.path.name}: {outcome.reason}")
@@ -116,7 +117,7 @@ class Source:
             self._inbox.mark_handled(outcome.path, outcome.path.lstat() if is_changed else taken)
 
     def finish(self) -> bool:
-        """Leave `working`, once no photo is open. Return whether it ends otherwise than before."""
+        """Leave `working`, once no photo is open. Return whether the ending is a new one."""
         try:
             if self.progress.kind == "card" and self._identity:
                 _flush(self.top)

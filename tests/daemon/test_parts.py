@@ -8,9 +8,9 @@ from dcmd.config import Cards, Config
 from dcmd.daemon import install
 from dcmd.daemon.hook import Hook
 from dcmd.daemon.inbox import CAPACITY, Inbox
-from dcmd.daemon.places import places
 from dcmd.daemon.quarantine import Quarantine
 from dcmd.daemon.status import Progress, Status, read_status
+from dcmd.daemon.targets import targets
 from dcmd.daemon.watch import Watch
 from dcmd.storage.volumes import Volume
 
@@ -39,7 +39,7 @@ def test_lost_events_lead_to_a_rescan(tmp_path):
 
 def found(config, *roots):
     mounts = {n: Volume(Path(root), n, "vfat", False) for n, root in enumerate(["/", *roots])}
-    return [(str(place.top), place.is_card) for place in places(config, mounts)]
+    return [(str(target.top), target.is_card) for target in targets(config, mounts)]
 
 
 def test_only_dcim_of_volumes_under_the_roots_is_touched():

@@ -6,7 +6,9 @@ import subprocess
 import time
 
 import pytest
+from click.testing import CliRunner
 
+from dcmd.cli.main import main
 from dcmd.daemon.inbox import CAPACITY
 from dcmd.daemon.status import read_status
 from dcmd.daemon.watch import STORM
@@ -177,3 +179,20 @@ def test_camera_files_copied_slowly_come_out_as_run_leaves_them(daemon, shared, 
     assert len(list(daemon.folder.iterdir())) == len(sources)
     for path in (tmp_path / "run").iterdir():
         assert (daemon.folder / path.name).read_bytes() == path.read_bytes(), path.name
+
+
+def test_the_status_command(daemon):
+    def status(*options):
+        result = CliRunner().invoke(main, [*map(str, daemon.command("status")[3:]), *options])
+        return result.exit_code, result.output
+
+    put(daemon.folder / "a.jpg")
+    daemon.start()
+    daemon.wait_until_idle(done=1)
+    totals = "Catalogue: 0 photos, 0 turned, 0 tagged, 0 to review\n"
+    assert status() == (0, f"{daemon.folder}: done, 1 photo, 1 changed\n{totals}")
+    report = json.loads(status("--json")[1])
+    assert (report["idle"], report["sources"][0]["changed"]) == (True, 1)
+    daemon.process.kill()
+    daemon.process.wait()
+    assert status() == (3, f"The daemon is not running\n{totals}")

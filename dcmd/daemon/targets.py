@@ -11,7 +11,7 @@ from dcmd.storage.volumes import Volume
 
 
 @dataclass(frozen=True)
-class Place:
+class Target:
     top: Path
     mount: int | None
     """The listener's number for the mount that holds it."""
@@ -26,14 +26,14 @@ class Place:
         return Progress(kind="folder", root=printable(self.top), key=key)
 
 
-def places(config: Config, mounts: dict[int, Volume]) -> Iterator[Place]:
+def targets(config: Config, mounts: dict[int, Volume]) -> Iterator[Target]:
     named = [Path(os.path.realpath(folder)) for folder in config.folders]
     roots = [Path(os.path.realpath(root)) for root in config.cards.roots]
     for top in dict.fromkeys(named):
         if not any(folder in top.parents for folder in named):
             holders = [n for n, volume in mounts.items() if top.is_relative_to(volume.root)]
             number = max(holders, key=lambda n: len(mounts[n].root.parts), default=None)
-            yield Place(top, number, False, None if number is None else mounts[number])
+            yield Target(top, number, False, None if number is None else mounts[number])
     for number, volume in mounts.items():
         top = volume.root / config.cards.folder
         is_under_root = any(root in volume.root.parents for root in roots)
@@ -41,4 +41,4 @@ def places(config: Config, mounts: dict[int, Volume]) -> Iterator[Place]:
             # A disk that holds a watched folder is there to stay: it is never "safe to remove".
             stays = any(folder.is_relative_to(volume.root) for folder in named)
             if not stays or top.is_dir():
-                yield Place(top, number, not stays, volume)
+                yield Target(top, number, not stays, volume)

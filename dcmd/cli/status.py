@@ -1,0 +1,54 @@
+"""`dcmd status`."""
+
+import json
+import sys
+from dataclasses import asdict
+
+import click
+import msgspec
+
+from dcmd.cli.options import with_config
+from dcmd.config import Config
+from dcmd.daemon.status import read_status
+from dcmd.errors import DcmdError
+from dcmd.storage.catalogue import Catalogue
+
+NOT_RUNNING = 3  # As `systemctl status` has it.
+
+
+@click.command()
+@with_config
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def command(config: Config, as_json: bool) -> None:
+    """Show the progress of each card, and whether it is safe to remove.
+
+    Exits with 3 if the daemon is not running.
+    """
+    try:
+        status = read_status(config.state_dir)
+    except PermissionError:
+        hint = "try sudo, or `systemctl status dcmd`"
+        raise DcmdError(f"this user may not look into {config.state_dir}: {hint}") from None
+    with Catalogue(config.state_dir, create=False) as catalogue:
+        totals = catalogue.totals()
+    sources = status.sources if status else []
+    if as_json:
+        report = {
+            "running": status is not None,
+            "idle": status.idle if status else True,
+            "sources": [
+                msgspec.structs.asdict(source) | {"safe_to_remove": source.safe_to_remove}
+                for source in sources
+            ],
+            "catalogue": asdict(totals),
+        }
+        click.echo(json.dumps(report))
+    else:
+        for line in sources or [status or "The daemon is not running"]:
+            click.echo(str(line))
+        click.echo(
+            f"Catalogue: {totals.photos} photos, {totals.turned} turned, {totals.tagged} tagged, "
+            f"{totals.to_review} to review"
+        )
+    if not status:
+        sys.exit(NOT_RUNNING)
