@@ -1,8 +1,15 @@
 """What happened to one file."""
 
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
+
+from dcmd.errors import DcmdError, RefusedError
+from dcmd.storage.records import Photo
 
 Status = Literal["changed", "unchanged", "skipped", "failed"]
 
@@ -30,3 +37,36 @@ class Outcome:
     @property
     def ms(self) -> float:
         return sum(self.stages.values())
+
+    def report(self, photo: Photo) -> None:
+        """Take over what a record says."""
+        self.category, self.reason, self.review = photo.category, photo.reason, bool(photo.review)
+        self.best_turn, self.confidence = photo.best_turn, photo.confidence
+        if photo.skipped:
+            self.status = "skipped"
+
+    @contextmanager
+    def timing(self, stage: str) -> Iterator[None]:
+        start = time.perf_counter()
+        try:
+            yield
+        finally:
+            self.stages[stage] = self.stages.get(stage, 0) + 1000 * (time.perf_counter() - start)
+
+    @contextmanager
+    def catching(self) -> Iterator[None]:
+        """Turn whatever goes wrong with this file into its outcome, so that the rest go on."""
+        try:
+            yield
+        except Exception as error:
+            self.status = "skipped" if isinstance(error, RefusedError) else "failed"
+            self.turn, self.keyword = 0, None
+            match error:
+                case DcmdError():
+                    self.reason = str(error)
+                case OSError():
+                    self.reason, self.errno = error.strerror or str(error), error.errno
+                case sqlite3.Error():
+                    self.reason = f"the catalogue cannot be used: {error}"
+                case _:
+                    self.reason = f"a fault in dcmd: {error!r}"

@@ -1,7 +1,8 @@
 """An edit as a list of byte replacements, which can be streamed, stored and reversed."""
 
+import io
 from collections.abc import Iterator, Sequence
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from dcmd.errors import DcmdError
 
@@ -43,3 +44,44 @@ def spliced(file: BinaryIO, splices: Sequence[Splice]) -> Iterator[bytes]:
         yield new
     while chunk := file.read(_CHUNK):
         yield chunk
+
+
+def preview(file: BinaryIO, splices: Sequence[Splice]) -> BinaryIO:
+    """Return a read-only view of the file as it would be after the edit."""
+    return io.BufferedReader(_EditedView(file, splices))
+
+
+class _EditedView(io.RawIOBase):
+    def __init__(self, file: BinaryIO, splices: Sequence[Splice]) -> None:
+        self._file = file
+        self._landed = inverse(splices)  # Offsets in the edited file; `old` is what lies there.
+        self._size = file.seek(0, io.SEEK_END) + sum(len(s.new) - len(s.old) for s in splices)
+        self._at = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._at = offset + (0, self._at, self._size)[whence]
+        return self._at
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._piece(len(buffer))
+        buffer[: len(data)] = data
+        self._at += len(data)
+        return len(data)
+
+    def _piece(self, most: int) -> bytes:
+        growth = 0
+        for offset, inserted, removed in self._landed:
+            if self._at < offset:
+                most = min(most, offset - self._at)
+                break
+            if self._at < offset + len(inserted):
+                return inserted[self._at - offset : self._at - offset + most]
+            growth += len(inserted) - len(removed)
+        self._file.seek(self._at - growth)
+        return self._file.read(most)

@@ -27,8 +27,8 @@ class Evidence:
     """The probability that a person could tell which way is up."""
     views_agree: bool = False
     """Whether the picture was seen at all four turns, and each view chose the same way up."""
-    embedding: Floats | None = None
-    """The network's summary of the picture as it was shown, if a network looked."""
+    scene: bytes | None = None
+    """What the picture shows, whichever way up, as signed bytes: like scenes have like vectors."""
 
     @property
     def best_turn(self) -> int:

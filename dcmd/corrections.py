@@ -1,0 +1,133 @@
+"""A person's own changes to a photo. They are final, and dcmd can learn from them."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Self
+
+import cv2
+
+from dcmd.config import Config
+from dcmd.editor import Editor
+from dcmd.errors import RefusedError
+from dcmd.history import History, recall
+from dcmd.jpeg.header import check_complete
+from dcmd.jpeg.pixels import read_pixels
+from dcmd.outcome import Outcome
+from dcmd.photofile import Content, PhotoFile
+from dcmd.storage.catalogue import Catalogue
+from dcmd.storage.places import Place
+from dcmd.storage.records import Choice, Example, Photo
+from dcmd.storage.volumes import volume_of
+from dcmd.vision.evidence import OTHER
+
+EXAMPLE_SIDE = 160
+
+_Change = Callable[[PhotoFile, Content, History, Outcome], None]
+
+
+class Corrections:
+    """No method raises for a bad file: the outcome says what happened.
+
+    Given an `expected` fingerprint, a method refuses a file that is no longer that one.
+    """
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._catalogue = Catalogue(config.state_dir)
+        self._editor = Editor(config, self._catalogue)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._catalogue.close()
+
+    def correct(
+        self, path: Path, turn: int = 0, category: str | None = None, expected: bytes | None = None
+    ) -> Outcome:
+        """Turn a photo clockwise and set its category. With neither, confirm that it is upright."""
+
+        def change(source: PhotoFile, content: Content, history: History, outcome: Outcome) -> None:
+            check_complete(source.file, content.header)
+            photo, keyword = history.photo, history.photo.keyword
+            choice = history.choice or Choice(picture=photo.picture)
+            if category:
+                choice = replace(choice, category=category, leave_keywords=False)
+                photo = replace(photo, category=category, category_confidence=1.0)
+                if self._config.keywords:
+                    keyword = None if category == OTHER else category
+            with self._catalogue.durably():
+                self._catalogue.save(choice)
+            edited = self._editor.edit(source, content, photo, turn, keyword)
+            self._save(source, edited.photo, "; ".join(edited.notes) or None, outcome)
+            if edited.changed:
+                outcome.status, outcome.turn = "changed", turn
+                outcome.keyword = edited.photo.keyword if keyword != photo.keyword else None
+            self._catalogue.forget_example(photo.picture)
+            self._keep_example(source, edited.photo, choice.category)
+
+        return self._apply(path, expected, change)
+
+    def undo(self, path: Path, expected: bytes | None = None) -> Outcome:
+        """Restore the bytes that the file had before dcmd's edits."""
+
+        def change(source: PhotoFile, _: Content, history: History, outcome: Outcome) -> None:
+            photo = history.photo
+            if photo.edit is None:
+                return
+            self._editor.check_undoable(source, photo)
+            with self._catalogue.durably():
+                self._catalogue.save(Choice(picture=photo.picture, leave_keywords=True))
+                self._catalogue.forget_example(photo.picture)
+            while photo.edit is not None:
+                photo = self._editor.undo(source, photo)
+                self._save(
+                    source, photo, "left as it is, since a person undid dcmd's work", outcome
+                )
+            outcome.status, outcome.reason = "changed", None
+            outcome.turn = (photo.turned - history.photo.turned) % 360
+
+        return self._apply(path, expected, change, only_if_edited=True)
+
+    def _apply(
+        self, path: Path, expected: bytes | None, change: _Change, only_if_edited: bool = False
+    ) -> Outcome:
+        outcome = Outcome(path)
+        with outcome.catching(), outcome.timing("write"), self._editor.writer.exclusive():
+            folder = path.parent.resolve()
+            place = Place(folder / path.name, volume_of(folder))
+            record = self._catalogue.photo_at(*place.key)
+            with PhotoFile(place) as source:
+                try:
+                    content = Content.read(source.file)
+                except RefusedError:
+                    if only_if_edited and not (record and record.edit):
+                        return outcome
+                    raise
+                if expected not in (None, content.fingerprint):
+                    raise RefusedError("the file has changed since dcmd last looked at it")
+                change(source, content, recall(self._catalogue, place, content, record), outcome)
+        return outcome
+
+    def _save(self, source: PhotoFile, photo: Photo, reason: str | None, outcome: Outcome) -> None:
+        stamp = source.place.stamp(source.stat)
+        photo = replace(photo, stamp=stamp, review=False, reviewed=True, reason=reason)
+        outcome.report(replace(self._catalogue.save(photo), skipped=False))
+
+    def _keep_example(self, source: PhotoFile, photo: Photo, category: str | None) -> None:
+        with suppress(RefusedError):  # The correction stands even if the pixels cannot be read.
+            header = Content.read(source.file).header
+            image = read_pixels(source.file, header, EXAMPLE_SIDE, self._config.decode_memory_mb)
+            scale = EXAMPLE_SIDE / min(image.shape[:2])
+            size = [min(round(side * scale), 3 * EXAMPLE_SIDE) for side in image.shape[1::-1]]
+            small = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+            example = Example(
+                picture=photo.picture,
+                image=cv2.imencode(".jpg", small, (cv2.IMWRITE_JPEG_QUALITY, 90))[1].tobytes(),
+                needed=photo.turned,
+                camera=photo.camera,
+                category=category,
+            )
+            self._catalogue.save(example)

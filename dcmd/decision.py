@@ -1,0 +1,102 @@
+"""From evidence and priors to what dcmd does with a photo. Pure: no pixels, no files."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dcmd.config import Caution
+from dcmd.vision.evidence import OTHER, TURNS, Evidence, Floats
+
+CERTAINTY_TO_TURN: dict[Caution, float] = {
+    "low": 0.7,
+    "normal": 0.88,
+    "high": 0.98,
+    "always-ask": float("inf"),
+}
+_DOUBT_TO_ASK = 0.1
+_CERTAINTY_TO_TAG = 0.55
+_CERTAINTY_TO_SETTLE = 0.8
+_LEAST_UP = 0.5
+
+# How often a photo needs each quarter turn, and a half turn.
+_SIDEWAYS_IN_WIDE_FRAME = 0.07  # How a camera without a sensor stores every tall shot.
+_SIDEWAYS_OTHERWISE = 0.01  # A sensor or a person has already had a say.
+_UPSIDE_DOWN = 0.004
+_STALE_TAG = 0.1
+
+_TURN_THAT_CANCELS_TAG = {3: 180, 6: 270, 8: 90}
+
+
+@dataclass(frozen=True)
+class Situation:
+    """What is known about a photo besides its content."""
+
+    orientation: int = 1
+    stored_tall: bool = False
+    edited: bool = False
+    camera_has_sensor: bool = False
+    camera_habits: Floats | None = None
+    """Learned factors on the prior of each of TURNS, for photos from this camera."""
+
+    @property
+    def tag_may_be_stale(self) -> bool:
+        """Some editors turn the pixels and leave the tag. Cameras store wide frames."""
+        return self.orientation in _TURN_THAT_CANCELS_TAG and (self.edited or self.stored_tall)
+
+    @property
+    def sensor_has_spoken(self) -> bool:
+        return self.camera_has_sensor if self.orientation == 1 else not self.tag_may_be_stale
+
+
+@dataclass(frozen=True)
+class Decision:
+    turn: int = 0
+    review: bool = False
+    reason: str | None = None
+
+
+def priors(situation: Situation) -> Floats:
+    as_shot = situation.orientation == 1 and not situation.stored_tall
+    unguided = as_shot and not situation.camera_has_sensor
+    sideways = _SIDEWAYS_IN_WIDE_FRAME if unguided else _SIDEWAYS_OTHERWISE
+    chances = np.array([0, sideways, _UPSIDE_DOWN, sideways], np.float32)
+    if situation.tag_may_be_stale:
+        chances[TURNS.index(_TURN_THAT_CANCELS_TAG[situation.orientation])] = _STALE_TAG
+    chances[0] = 1 - chances.sum()
+    if unguided and situation.camera_habits is not None:
+        chances *= situation.camera_habits
+    return np.asarray(chances / chances.sum())
+
+
+def is_settled(glance: Evidence) -> bool:
+    """Whether a glance shows the photo upright so clearly that a closer look would be wasted."""
+    return bool(glance.turns[0] >= _CERTAINTY_TO_SETTLE)
+
+
+def decide(evidence: Evidence, situation: Situation, caution: Caution) -> Decision:
+    if evidence.has_up < _LEAST_UP:
+        return Decision(reason="not turned: nothing in the picture shows which way is up")
+    posterior = evidence.turns * priors(situation)
+    posterior /= posterior.sum()
+    turn = evidence.best_turn
+    if turn == 0 or 1 - posterior[0] < _DOUBT_TO_ASK:
+        doubt = f"not turned: only weak signs that it needs {turn}°" if turn else None
+        return Decision(reason=doubt)
+    if situation.sensor_has_spoken:
+        obstacle = "its Orientation tag says otherwise"
+    elif caution == "always-ask":
+        obstacle = "caution is set to always-ask"
+    elif not evidence.views_agree or posterior[TURNS.index(turn)] < CERTAINTY_TO_TURN[caution]:
+        obstacle = "that is not certain enough"
+    else:
+        return Decision(turn)
+    return Decision(review=True, reason=f"not turned: it may need {turn}°, but {obstacle}")
+
+
+def choose_keyword(evidence: Evidence) -> tuple[str | None, str | None]:
+    """Return the keyword to add, or else why a category gets none."""
+    if evidence.category == OTHER:
+        return None, None
+    if evidence.categories[evidence.category] < _CERTAINTY_TO_TAG:
+        return None, f"not tagged: unsure that the category is {evidence.category}"
+    return evidence.category, None

@@ -1,0 +1,70 @@
+"""The default engine: the network finds the category, and that category's boosted model joins in."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from dcmd.vision.boost import BoostedTurns
+from dcmd.vision.evidence import CATEGORIES, Evidence, Floats, Image, softmax
+from dcmd.vision.modelfile import load_arrays, save_arrays
+from dcmd.vision.network import Network, Views
+
+FILE = "fusion.npz"
+_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Fusion:
+    """Fitted on held-out photos. Row 0 of each array is for a glance, and row 1 for a study."""
+
+    network_checksum: int
+    turn_weights: Floats
+    """For the network's scores and the boosted model's."""
+    category_scales: Floats
+    category_offsets: Floats
+
+    @classmethod
+    def load(cls, models_dir: Path) -> Self:
+        arrays = load_arrays(models_dir / FILE, _VERSION)
+        return cls(int(arrays.pop("network_checksum")), **arrays)
+
+    def save(self, models_dir: Path) -> None:
+        save_arrays(models_dir / FILE, _VERSION, **asdict(self))
+
+
+def upright_mean(views: Views, values: Floats) -> Floats:
+    """Average a value over the views, favouring the upright one, which the network knows best."""
+    weights = 1 + softmax(views.turns)[:, 0]
+    return np.asarray(weights @ values / weights.sum())
+
+
+class FusedEngine:
+    def __init__(self, models_dir: Path) -> None:
+        self.fusion = Fusion.load(models_dir)
+        self.network = Network(models_dir, self.fusion.network_checksum)
+        self._boosted = BoostedTurns(models_dir)
+
+    def glance(self, image: Image) -> Evidence:
+        return self.weigh(image, self.network.glance(image))
+
+    def study(self, image: Image) -> Evidence:
+        return self.weigh(image, self.network.study(image))
+
+    def weigh(self, image: Image, views: Views) -> Evidence:
+        is_study = len(views.turns) > 1
+        row, fusion = int(is_study), self.fusion
+        scores = upright_mean(views, views.categories) * fusion.category_scales[row]
+        categories = softmax(scores + fusion.category_offsets[row])
+        votes = views.turns_of_picture
+        boosted = self._boosted.scores(image, CATEGORIES[categories.argmax()])
+        turns = softmax(fusion.turn_weights[row] @ np.stack([votes.mean(axis=0), boosted]))
+        scene = upright_mean(views, views.scenes)
+        return Evidence(
+            turns=turns,
+            categories=dict(zip(CATEGORIES, categories.tolist(), strict=True)),
+            has_up=float(1 / (1 + np.exp(-views.has_up.mean()))),
+            views_agree=is_study and bool((votes.argmax(axis=1) == turns.argmax()).all()),
+            scene=np.rint(scene * 127 / np.abs(scene).max()).astype(np.int8).tobytes(),
+        )
