@@ -6,23 +6,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
-import cv2
-
 from dcmd.config import Config
 from dcmd.editor import Editor
 from dcmd.errors import RefusedError
 from dcmd.history import History, recall
 from dcmd.jpeg.header import check_complete
-from dcmd.jpeg.pixels import read_pixels
+from dcmd.learning.examples import make_example
 from dcmd.outcome import Outcome
 from dcmd.photofile import Content, PhotoFile
 from dcmd.storage.catalogue import Catalogue
 from dcmd.storage.places import Place
-from dcmd.storage.records import Choice, Example, Photo
+from dcmd.storage.records import Choice, Photo
 from dcmd.storage.volumes import volume_of
 from dcmd.vision.evidence import OTHER
-
-EXAMPLE_SIDE = 160
 
 _Change = Callable[[PhotoFile, Content, History, Outcome], None]
 
@@ -61,12 +57,17 @@ class Corrections:
             with self._catalogue.durably():
                 self._catalogue.save(choice)
             edited = self._editor.edit(source, content, photo, turn, keyword)
-            self._save(source, edited.photo, "; ".join(edited.notes) or None, outcome)
+            photo, reason = edited.photo, "; ".join(edited.notes) or None
             if edited.changed:
                 outcome.status, outcome.turn = "changed", turn
-                outcome.keyword = edited.photo.keyword if keyword != photo.keyword else None
-            self._catalogue.forget_example(photo.picture)
-            self._keep_example(source, edited.photo, choice.category)
+                outcome.keyword = photo.keyword if keyword != history.photo.keyword else None
+            if turn or not category:
+                photo = replace(photo, review=False, reviewed=True)
+            self._save(source, photo, photo.reason if photo.review else reason, outcome)
+            self._catalogue.forget_example(history.photo.picture)
+            with suppress(RefusedError):  # The correction stands even if no example can be made.
+                example = make_example(source.file, self._config, photo.reviewed, choice.category)
+                self._catalogue.save(example)
 
         return self._apply(path, expected, change)
 
@@ -82,7 +83,7 @@ class Corrections:
                 self._catalogue.save(Choice(picture=photo.picture, leave_keywords=True))
                 self._catalogue.forget_example(photo.picture)
             while photo.edit is not None:
-                photo = self._editor.undo(source, photo)
+                photo = replace(self._editor.undo(source, photo), review=False, reviewed=True)
                 self._save(
                     source, photo, "left as it is, since a person undid dcmd's work", outcome
                 )
@@ -113,21 +114,5 @@ class Corrections:
 
     def _save(self, source: PhotoFile, photo: Photo, reason: str | None, outcome: Outcome) -> None:
         stamp = source.place.stamp(source.stat)
-        photo = replace(photo, stamp=stamp, review=False, reviewed=True, reason=reason)
+        photo = replace(photo, stamp=stamp, reason=reason)
         outcome.report(replace(self._catalogue.save(photo), skipped=False))
-
-    def _keep_example(self, source: PhotoFile, photo: Photo, category: str | None) -> None:
-        with suppress(RefusedError):  # The correction stands even if the pixels cannot be read.
-            header = Content.read(source.file).header
-            image = read_pixels(source.file, header, EXAMPLE_SIDE, self._config.decode_memory_mb)
-            scale = EXAMPLE_SIDE / min(image.shape[:2])
-            size = [min(round(side * scale), 3 * EXAMPLE_SIDE) for side in image.shape[1::-1]]
-            small = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
-            example = Example(
-                picture=photo.picture,
-                image=cv2.imencode(".jpg", small, (cv2.IMWRITE_JPEG_QUALITY, 90))[1].tobytes(),
-                needed=photo.turned,
-                camera=photo.camera,
-                category=category,
-            )
-            self._catalogue.save(example)

@@ -35,8 +35,6 @@ class Situation:
     stored_tall: bool = False
     edited: bool = False
     camera_has_sensor: bool = False
-    camera_habits: Floats | None = None
-    """Learned factors on the prior of each of TURNS, for photos from this camera."""
 
     @property
     def tag_may_be_stale(self) -> bool:
@@ -63,9 +61,7 @@ def priors(situation: Situation) -> Floats:
     if situation.tag_may_be_stale:
         chances[TURNS.index(_TURN_THAT_CANCELS_TAG[situation.orientation])] = _STALE_TAG
     chances[0] = 1 - chances.sum()
-    if unguided and situation.camera_habits is not None:
-        chances *= situation.camera_habits
-    return np.asarray(chances / chances.sum())
+    return chances
 
 
 def is_settled(glance: Evidence) -> bool:

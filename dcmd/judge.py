@@ -9,9 +9,11 @@ from dcmd.config import Config
 from dcmd.decision import is_settled
 from dcmd.jpeg.header import Header
 from dcmd.jpeg.pixels import read_pixels, read_preview
+from dcmd.learning.engine import TaughtEngine
 from dcmd.outcome import Outcome
 from dcmd.vision.engines import load_engine
 from dcmd.vision.evidence import Evidence, Image
+from dcmd.vision.fused import FusedEngine
 
 LEAST_SIDE = 160
 """No engine gains from a picture whose short side is longer."""
@@ -28,6 +30,8 @@ class Judge:
         cv2.setNumThreads(1)  # Pictures this small gain nothing; --jobs uses more cores.
         self._config = config
         self._engine = load_engine(config.engine, config.models_dir)
+        if isinstance(self._engine, FusedEngine):
+            self._engine = TaughtEngine(self._engine, config.state_dir)
 
     def look(self, file: BinaryIO, header: Header, outcome: Outcome) -> Sight:
         """A preview can only confirm that a photo is upright. All else takes the real pixels."""

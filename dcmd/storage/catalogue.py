@@ -38,8 +38,7 @@ _MIGRATIONS = (
         picture BLOB PRIMARY KEY, leave_keywords INTEGER NOT NULL, category TEXT
     );
     CREATE TABLE examples (
-        picture BLOB PRIMARY KEY, image BLOB NOT NULL, needed INTEGER NOT NULL,
-        camera TEXT NOT NULL, category TEXT
+        picture BLOB PRIMARY KEY, image BLOB NOT NULL, is_upright INTEGER NOT NULL, category TEXT
     );
     CREATE TABLE cameras_with_sensor (camera TEXT PRIMARY KEY)
     """,
@@ -140,6 +139,15 @@ class Catalogue:
 
     def forget_example(self, picture: bytes) -> None:
         self.sql.execute("DELETE FROM examples WHERE picture = ?", (picture,))
+
+    def forget_all_examples(self) -> None:
+        self.sql.execute("DELETE FROM examples")
+
+    def newest_examples(self, most: int) -> list[Example]:
+        """Categories take turns, so that many confirmations never crowd out a taught one."""
+        rank = "row_number() OVER (PARTITION BY category ORDER BY rowid DESC)"
+        chosen = f"SELECT rowid FROM examples ORDER BY {rank} LIMIT ?"
+        return list(self.select(Example, f"WHERE rowid IN ({chosen})", most))
 
     def has_sensor(self, camera: str) -> bool:
         query = "SELECT 1 FROM cameras_with_sensor WHERE camera = ?"

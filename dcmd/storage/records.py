@@ -90,9 +90,8 @@ class Example:
 
     picture: bytes
     image: bytes
-    """A small JPEG, upright."""
-    needed: int
-    """The clockwise turn that the photo needed as it came."""
-    camera: str
+    """A small JPEG of the picture as the person left it."""
+    is_upright: bool
+    """False where the person spoke of the category alone."""
     category: str | None
     """None where the person spoke of the turn alone."""

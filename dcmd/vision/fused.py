@@ -1,4 +1,4 @@
-"""The default engine: the network finds the category, and that category's boosted model joins in."""
+"""The default engine: the network finds the category, whose boosted model then joins in."""
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -33,6 +33,10 @@ class Fusion:
     def save(self, models_dir: Path) -> None:
         save_arrays(models_dir / FILE, _VERSION, **asdict(self))
 
+    def category_scores(self, raw: Floats, is_study: bool) -> Floats:
+        row = int(is_study)
+        return np.asarray(raw * self.category_scales[row] + self.category_offsets[row])
+
 
 def upright_mean(views: Views, values: Floats) -> Floats:
     """Average a value over the views, favouring the upright one, which the network knows best."""
@@ -54,12 +58,12 @@ class FusedEngine:
 
     def weigh(self, image: Image, views: Views) -> Evidence:
         is_study = len(views.turns) > 1
-        row, fusion = int(is_study), self.fusion
-        scores = upright_mean(views, views.categories) * fusion.category_scales[row]
-        categories = softmax(scores + fusion.category_offsets[row])
+        scores = self.fusion.category_scores(upright_mean(views, views.categories), is_study)
+        categories = softmax(scores)
         votes = views.turns_of_picture
         boosted = self._boosted.scores(image, CATEGORIES[categories.argmax()])
-        turns = softmax(fusion.turn_weights[row] @ np.stack([votes.mean(axis=0), boosted]))
+        weights = self.fusion.turn_weights[int(is_study)]
+        turns = softmax(weights @ np.stack([votes.mean(axis=0), boosted]))
         scene = upright_mean(views, views.scenes)
         return Evidence(
             turns=turns,

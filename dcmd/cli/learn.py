@@ -1,0 +1,100 @@
+"""`dcmd learn`."""
+
+import re
+import unicodedata
+from pathlib import Path
+
+import click
+from tqdm import tqdm
+
+from dcmd.cli.options import with_config
+from dcmd.config import Config
+from dcmd.daemon.status import printable
+from dcmd.errors import DcmdError
+from dcmd.learning import store
+from dcmd.learning.examples import make_example
+from dcmd.learning.fit import LEAST_EXAMPLES, MOST_EXAMPLES, Verdict, learn
+from dcmd.learning.reference import load_reference
+from dcmd.storage.catalogue import Catalogue
+from dcmd.storage.records import Example
+from dcmd.vision.evidence import CATEGORIES
+from dcmd.vision.fused import FusedEngine
+from dcmd.walk import find_photos
+
+# Photo managers split keywords at | / , and ;
+_NAME = re.compile(r"[^|/,;]{1,60}")
+_MOST_FROM_A_FOLDER = 100
+
+
+@click.command("learn")
+@click.option(
+    "--category",
+    "teach",
+    type=(str, click.Path(exists=True, file_okay=False, path_type=Path)),
+    metavar="NAME FOLDER",
+    help="First take the JPEGs in FOLDER as examples of NAME. They are not changed.",
+)
+@click.option("--reset", is_flag=True, help="Go back to the shipped models. Examples are kept.")
+@click.option("--forget", is_flag=True, help="Reset, and delete the examples too.")
+@with_config
+def command(config: Config, teach: tuple[str, Path] | None, reset: bool, forget: bool) -> None:
+    """Learn from your corrections, or teach a category of your own."""
+    if teach and (reset or forget):
+        raise click.UsageError("--category cannot go with --reset or --forget")
+    with Catalogue(config.state_dir) as catalogue:
+        if reset or forget:
+            (config.state_dir / store.FILE).unlink(missing_ok=True)
+            if forget:
+                catalogue.forget_all_examples()
+            click.echo("dcmd now uses the shipped models alone.")
+            return
+        if teach:
+            _take_examples(catalogue, config, *teach)
+        examples = catalogue.newest_examples(MOST_EXAMPLES)
+    if len(examples) < LEAST_EXAMPLES:
+        click.echo(
+            f"Nothing learned: it takes {LEAST_EXAMPLES} examples, and there are {len(examples)}."
+            " Correct or confirm photos with `dcmd review` or `dcmd turn`."
+        )
+        return
+    verdict = learn(examples, FusedEngine(config.models_dir), load_reference(config.models_dir))
+    if verdict.lesson:
+        store.save_lesson(config.state_dir, verdict.lesson)
+    click.echo(
+        f"{len(examples)} examples. Wrong answers on those held back, of {verdict.answers}:"
+        f" {verdict.errors_before} as shipped, {verdict.errors_after} after learning."
+    )
+    click.echo(_conclusion(verdict))
+
+
+def _take_examples(catalogue: Catalogue, config: Config, name: str, folder: Path) -> None:
+    name = " ".join(unicodedata.normalize("NFC", name).split())
+    name = name.lower() if name.lower() in CATEGORIES else name
+    if not (_NAME.fullmatch(name) and name.isprintable()):
+        raise DcmdError(
+            f"a category's name has 1 to 60 characters and none of |/,; unlike {name!r}"
+        )
+    paths = list(find_photos(folder, lambda error: click.echo(printable(error), err=True)))
+    paths = paths[:: 1 + (len(paths) - 1) // _MOST_FROM_A_FOLDER] if paths else []
+    examples: list[Example] = []
+    for path in tqdm(paths, "reading", unit="photo", leave=False, disable=None):
+        try:
+            with path.open("rb") as file:
+                examples.append(make_example(file, config, is_upright=False, category=name))
+        except (DcmdError, OSError) as error:
+            click.echo(printable(f"{path}: skipped: {error}"), err=True)
+    if len(examples) < LEAST_EXAMPLES:
+        raise DcmdError(
+            f"{folder} has {len(examples)} usable JPEGs, and a category takes {LEAST_EXAMPLES}"
+        )
+    with catalogue.durably():
+        for example in examples:
+            catalogue.save(example)
+
+
+def _conclusion(verdict: Verdict) -> str:
+    if verdict.lesson:
+        return "Adopted. New photos get it at once, and known ones with `dcmd run --again`."
+    if verdict.errors_after < verdict.errors_before:
+        return "Not adopted: it did worse on the built-in check. More examples may help."
+    return "Not adopted: it did no better than the shipped models."

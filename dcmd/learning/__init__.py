@@ -1,0 +1,1 @@
+"""Learning from corrections on the board: a small head beside the frozen network."""

@@ -1,0 +1,151 @@
+"""Fit a lesson to people's examples, and find out whether it deserves to be adopted.
+
+The lesson is a kernel logistic regression on the network's embedding, added to the network's own
+scores. Half of the built-in reference views hold it still on ordinary photos, and the other half
+check it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from tqdm import tqdm
+
+from dcmd.learning.examples import image_of
+from dcmd.learning.reference import Sample
+from dcmd.learning.store import Lesson, likeness, unit, widened
+from dcmd.storage.records import Example
+from dcmd.vision.evidence import CATEGORIES, TURNS, Floats, softmax
+from dcmd.vision.fused import FusedEngine
+
+LEAST_EXAMPLES = 5
+MOST_EXAMPLES = 300
+"""The newest are used. Memory, and the time that each photo takes, grow with this."""
+
+_VIEWS = len(TURNS) + 1
+_FOLDS = 5
+_STEPS = 80
+_DECAY = 0.01
+# Sharpness and the weight of a reference view: from a broad lesson to a narrow and timid one.
+_CANDIDATES = ((2.0, 1.0), (4.0, 1.0), (4.0, 4.0), (8.0, 2.0), (14.0, 4.0))
+_MOST_TAKEN_BY_OWN_CATEGORIES = 0.2
+
+
+@dataclass(frozen=True)
+class Verdict:
+    lesson: Lesson | None
+    """None where no lesson both helped and passed the built-in check."""
+    answers: int
+    """How many answers about held-back examples were scored."""
+    errors_before: int
+    errors_after: int
+    """With the best lesson, even if that failed the check."""
+
+
+def learn(examples: Sequence[Example], engine: FusedEngine, reference: Sample) -> Verdict:
+    own = {example.category for example in examples if example.category} - set(CATEGORIES)
+    categories = [*CATEGORIES, *sorted(own)]
+    looked_at = tqdm(examples, "looking", unit="photo", leave=False, disable=None)
+    sample = Sample.join([_look(example, engine, categories) for example in looked_at])
+    anchors, check = reference[0::2], reference[1::2]
+    blank = Lesson(
+        engine.fusion.network_checksum,
+        categories,
+        mean=anchors.embeddings.mean(axis=0),
+        centres=sample.embeddings[:0],
+        sharpness=1,
+        weights=np.zeros((0, len(TURNS) + len(categories)), np.float32),
+    )
+    fold_of = np.arange(len(sample.embeddings)) // _VIEWS % _FOLDS
+
+    def held_back_errors(candidate: tuple[float, float]) -> int:
+        return sum(
+            _errors(
+                _fit(blank, sample[fold_of != fold], anchors, *candidate), sample[fold_of == fold]
+            )
+            for fold in range(_FOLDS)
+        )
+
+    trials = tqdm(_CANDIDATES, "learning", leave=False, disable=None)
+    ranked = sorted((held_back_errors(candidate), candidate) for candidate in trials)
+    answers = int(sample.right_turns.sum() + sample.right_categories.any(axis=1).sum())
+    before = _errors(blank, sample)
+    for errors, candidate in ranked:
+        if errors < before:
+            lesson = _fit(blank, sample, anchors, *candidate)
+            if _passes_check(lesson, blank, check):
+                return Verdict(lesson, answers, before, errors)
+    return Verdict(None, answers, before, ranked[0][0])
+
+
+def _look(example: Example, engine: FusedEngine, categories: list[str]) -> Sample:
+    """See an example in every way that the pipeline may: a glance, and a study's four turns."""
+    image = image_of(example)
+    samples = []
+    for is_study, views in enumerate((engine.network.glance(image), engine.network.study(image))):
+        chances = softmax(engine.fusion.category_scores(views.categories, bool(is_study)))
+        needs = -np.arange(len(chances)) % len(TURNS)
+        right_turns = np.eye(len(TURNS), dtype=bool)[needs] & bool(example.is_upright)
+        right = np.tile([name == example.category for name in categories], (len(chances), 1))
+        samples.append(Sample(views.embeddings, views.turns, chances, right_turns, right))
+    return Sample.join(samples)
+
+
+def _fit(blank: Lesson, sample: Sample, anchors: Sample, sharpness: float, hold: float) -> Lesson:
+    centres = unit(sample.embeddings - blank.mean)
+    to_examples = likeness(centres, centres, sharpness)
+    to_anchors = likeness(unit(anchors.embeddings - blank.mean), centres, sharpness)
+    # Whitened, plain gradient steps converge in tens of rounds and not in thousands.
+    strengths, directions = np.linalg.eigh(to_examples)
+    basis = directions / np.sqrt(strengths.clip(1e-2))
+    features = np.concatenate([to_examples @ basis, to_anchors @ basis])
+
+    heads = []
+    for scores, right, anchor_scores in zip(
+        _scores(blank, sample),
+        (sample.right_turns, sample.right_categories),
+        _scores(blank, anchors),
+        strict=True,
+    ):
+        # Where the person said nothing, an example too should keep its answer.
+        wanted = np.where(right.any(axis=1, keepdims=True), right, softmax(scores))
+        targets = np.concatenate([wanted, softmax(anchor_scores)], dtype=np.float32)
+        weights = np.repeat(np.array([1, hold], np.float32), [len(scores), len(anchor_scores)])
+        heads.append(_regress(features, np.concatenate([scores, anchor_scores]), targets, weights))
+    return replace(blank, centres=centres, sharpness=sharpness, weights=basis @ np.hstack(heads))
+
+
+def _regress(features: Floats, offsets: Floats, targets: Floats, weights: Floats) -> Floats:
+    """Softmax regression on top of fixed scores, by accelerated steps on a curvature bound."""
+    weighted = (features * weights[:, None]).T
+    inverse_curvature = 1 / (0.5 * np.einsum("ij,ji->i", weighted, features) + _DECAY)[:, None]
+    solution = ahead = np.zeros((features.shape[1], targets.shape[1]), np.float32)
+    for step in range(_STEPS):
+        slope = weighted @ (softmax(offsets + features @ ahead) - targets) + _DECAY * ahead
+        previous, solution = solution, ahead - 0.5 * inverse_curvature * slope
+        ahead = solution + step / (step + 3) * (solution - previous)
+    return solution
+
+
+def _scores(lesson: Lesson, sample: Sample) -> tuple[Floats, Floats]:
+    for_turns, for_categories = lesson.adjustments(sample.embeddings)
+    categories = widened(sample.category_chances, len(lesson.categories))
+    return sample.turn_scores + for_turns, categories + for_categories
+
+
+def _errors(lesson: Lesson, sample: Sample) -> int:
+    """Count wrong turns and wrong categories, among those categories that the sample knows."""
+    errors = 0
+    for scores, right in zip(
+        _scores(lesson, sample), (sample.right_turns, sample.right_categories), strict=True
+    ):
+        is_right = right[np.arange(len(right)), scores[:, : right.shape[1]].argmax(axis=1)]
+        errors += int((right.any(axis=1) & ~is_right).sum())
+    return errors
+
+
+def _passes_check(lesson: Lesson, blank: Lesson, check: Sample) -> bool:
+    # Some ordinary photos do belong to a category such as "dogs", but not many.
+    taken = (_scores(lesson, check)[1].argmax(axis=1) >= len(CATEGORIES)).mean()
+    is_no_worse = _errors(lesson, check) <= _errors(blank, check)
+    return is_no_worse and taken <= _MOST_TAKEN_BY_OWN_CATEGORIES

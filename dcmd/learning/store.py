@@ -1,0 +1,76 @@
+"""What `dcmd learn` keeps in the state directory."""
+
+import os
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+
+from dcmd.errors import ModelError
+from dcmd.vision.evidence import CATEGORIES, TURNS, Floats
+from dcmd.vision.modelfile import load_arrays, save_arrays
+
+FILE = "learned.npz"
+_VERSION = 1
+_UNTAUGHT_SCORE = -4.0
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """Adjusts the network's scores for views that resemble an example, and leaves others be."""
+
+    network_checksum: int
+    categories: list[str]
+    """The built-in ones, then the user's own."""
+    mean: Floats
+    centres: Floats
+    """The examples' embeddings, less the mean, at unit length."""
+    sharpness: float
+    weights: Floats
+    """For each centre, what it adds to the score of each turn and then of each category."""
+
+    def adjustments(self, embeddings: Floats) -> tuple[Floats, Floats]:
+        """Return what to add to each view's turn scores, and to its category scores."""
+        both = likeness(unit(embeddings - self.mean), self.centres, self.sharpness) @ self.weights
+        return both[:, : len(TURNS)], both[:, len(TURNS) :]
+
+
+def unit(vectors: Floats) -> Floats:
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-6))
+
+
+def likeness(vectors: Floats, centres: Floats, sharpness: float) -> Floats:
+    return np.asarray(np.exp(sharpness * (vectors @ centres.T - 1)))
+
+
+def widened(probabilities: Floats, categories: int) -> Floats:
+    """Turn the built-in categories' probabilities into scores, with room for the user's own."""
+    scores = np.full((*probabilities.shape[:-1], categories), _UNTAUGHT_SCORE, np.float32)
+    scores[..., : len(CATEGORIES)] = np.log(probabilities.clip(1e-9))
+    return scores
+
+
+def save_lesson(state_dir: Path, lesson: Lesson) -> None:
+    save_arrays(state_dir / FILE, _VERSION, **asdict(lesson))
+    with (state_dir / FILE).open("rb") as file:
+        os.fsync(file.fileno())
+
+
+def load_lesson(state_dir: Path) -> Lesson | None:
+    if not (state_dir / FILE).exists():
+        return None
+    try:
+        arrays = load_arrays(state_dir / FILE, _VERSION)
+    except ModelError as error:
+        raise ModelError(f"{error}; `dcmd learn` makes it anew") from error
+    return Lesson(
+        network_checksum=int(arrays.pop("network_checksum")),
+        categories=arrays.pop("categories").tolist(),
+        sharpness=float(arrays.pop("sharpness")),
+        **arrays,
+    )
+
+
+def known_categories(state_dir: Path) -> list[str]:
+    lesson = load_lesson(state_dir)
+    return lesson.categories if lesson else list(CATEGORIES)
