@@ -16,7 +16,7 @@ from dcmd.jpeg.header import Header
 from dcmd.jpeg.keywords import FLAT, LIGHTROOM, change_keywords, has_keyword, tidy
 from dcmd.jpeg.pointers import find_pointers, growth, relocated
 from dcmd.jpeg.segments import APP0, APP1, MAX_BODY, Segment, pack_segment
-from dcmd.jpeg.tiff import ENTRY_SIZE, SHORT, Tiff, find
+from dcmd.jpeg.tiff import EMPTY_DIRECTORY, ENTRY_SIZE, SHORT, Tiff, find
 from dcmd.jpeg.xmp import Packet
 from dcmd.splice import Splice
 
@@ -62,7 +62,7 @@ def plan_edit(
         splices = _plan(file, header, orientation, add, remove)
     except RefusedError as error:
         splices = _plan(file, header, orientation, None, None)
-        return Edit(splices, tagged=had, note=f"the keyword was left out: {error}")
+        return Edit(splices, tagged=had, note=str(error))
     return Edit(splices, tagged=bool(add), added=bool(add) and not had)
 
 
@@ -142,7 +142,10 @@ def _plan(
         if add or remove:
             first = packet is header.packets[0]
             changes += change_keywords(packet, header.keyword_paths, add, remove, create=first)
-        splices += fitted(packet, changes)
+        changes = [trimmed(s) for s in fitted(packet, changes) if s.old != s.new]
+        if changes and _is_claimed(file, header, packet.segment):
+            raise RefusedError("its EXIF says that a preview lies where its XMP is")
+        splices += changes
     if add and not header.packets:
         splices += _new_xmp(file, header, add, splices)
     if add and splices:
@@ -182,7 +185,13 @@ def _add_orientation(header: Header, exif: Exif, orientation: int) -> list[Splic
     if len(directory) <= len(spare := _spare(header)):
         link = tiff.overwrite(4, spare.start.to_bytes(4, tiff.order))
         return [link, tiff.overwrite(spare.start, directory)]
-    gap = bytes(len(tiff.data) % 2)
+    start = len(tiff.data)
+    for dangling in sorted(
+        exif.links
+    ):  # a link left by a stripped thumbnail must not find the copy
+        if start - EMPTY_DIRECTORY < dangling <= start + len(directory):
+            start = dangling + EMPTY_DIRECTORY
+    gap = bytes(start + start % 2 - len(tiff.data))
     is_continued = sum(map(is_exif, header.segments)) > len(header.exifs)
     if is_continued or exif.segment.end - exif.segment.body + len(gap + directory) > MAX_BODY:
         raise RefusedError("its EXIF segment is too full to take an orientation")
@@ -200,7 +209,7 @@ def _new_xmp(file: BinaryIO, header: Header, add: str, planned: list[Splice]) ->
     if len(body) > MAX_BODY:
         raise RefusedError("its keywords would not fit in an XMP segment")
     segment = pack_segment(APP1, body)
-    spans = [range(p.target, p.target + p.length) for p in find_pointers(file, header) if p.length]
+    spans = _preview_spans(file, header)
 
     if len(segment) <= len(_spare(header)):
         exif = header.exifs[0]
@@ -215,6 +224,15 @@ def _new_xmp(file: BinaryIO, header: Header, add: str, planned: list[Splice]) ->
     places = [first, *(s.end for s in header.segments[:-1] if s.end > first)]
     clear = (at for at in places if not any(span.start < at < span.stop for span in spans))
     return [Splice(next(clear, first), b"", segment)]
+
+
+def _preview_spans(file: BinaryIO, header: Header) -> list[range]:
+    return [range(p.target, p.target + p.length) for p in find_pointers(file, header) if p.length]
+
+
+def _is_claimed(file: BinaryIO, header: Header, segment: Segment) -> bool:
+    spans = _preview_spans(file, header)
+    return any(s.start < segment.end and segment.start < s.stop <= header.size for s in spans)
 
 
 def _spare(header: Header) -> range:

@@ -7,13 +7,23 @@ from datetime import datetime
 from functools import cached_property
 
 from dcmd.jpeg.segments import APP1, Segment
-from dcmd.jpeg.tiff import ENTRY_SIZE, IFD, ORDERS, UNIT_SIZES, Directory, Tiff, find
+from dcmd.jpeg.tiff import (
+    EMPTY_DIRECTORY,
+    ENTRY_SIZE,
+    IFD,
+    ORDERS,
+    UNIT_SIZES,
+    Directory,
+    Tiff,
+    find,
+)
 
 WIDTH, HEIGHT, MAKE, MODEL, ORIENTATION, SOFTWARE = 0x100, 0x101, 0x10F, 0x110, 0x112, 0x131
 STRIP_START, STRIP_LENGTH, JPEG_START, JPEG_LENGTH = 0x111, 0x117, 0x201, 0x202
 PROCESSING_SOFTWARE, XP_KEYWORDS, MAKER_NOTE = 0x0B, 0x9C9E, 0x927C
 PIXEL_WIDTH, PIXEL_HEIGHT, SERIAL = 0xA002, 0xA003, 0xA431
-_PHOTO_IFD, _GPS_IFD, _INTEROP_IFD, _SUB_IFD = 0x8769, 0x8825, 0xA005, 0x14A
+_PHOTO_IFD = 0x8769
+_CHILDREN = (_PHOTO_IFD, 0x8825, 0xA005, 0x14A)  # and GPS, interoperability, sub-image
 _TAKEN, _TAKEN_SUBSECONDS = 0x9003, 0x9291
 
 IDENTIFIER = re.compile(rb".{0,4}?Exif\0.", re.DOTALL | re.IGNORECASE)
@@ -54,15 +64,22 @@ class Exif:
 
     @cached_property
     def thumbnail(self) -> Directory:
-        return self.tiff.following(self.main)
+        return self.tiff.directory(self.tiff.link(self.main))
 
-    @property
+    @cached_property
+    def links(self) -> list[int]:
+        """Where the standard directories are said to be, even if empty or out of range."""
+        parents = self.main + self.photo
+        children = [entry.word for entry in parents if entry.tag in _CHILDREN][:_MAX_CHILDREN]
+        return [
+            self.tiff.integer(4, 4),
+            *map(self.tiff.link, (self.main, self.thumbnail)),
+            *children,
+        ]
+
+    @cached_property
     def directories(self) -> list[Directory]:
-        """Every standard directory."""
-        tiff, main = self.tiff, self.main
-        children = [tiff.child(main, _GPS_IFD), tiff.child(main, _SUB_IFD)]
-        children.append(tiff.child(self.photo, _INTEROP_IFD))
-        return [main, self.photo, self.thumbnail, tiff.following(self.thumbnail), *children]
+        return [self.tiff.directory(at) for at in dict.fromkeys(self.links)]
 
     @property
     def thumbnail_jpeg(self) -> bytes:
@@ -122,6 +139,7 @@ class Exif:
         return range(used, len(data)) if is_padding and is_closed else range(0)
 
     def _ends(self) -> Iterator[int]:
+        yield from (at + EMPTY_DIRECTORY for at in self.links if at < len(self.tiff.data))
         for tiff, directories in ((self.tiff, self.directories), self.maker):
             for directory in filter(None, directories):
                 yield directory[-1].at + ENTRY_SIZE + 4

@@ -33,6 +33,7 @@ MAX_PIXELS = 250_000_000
 MAX_METADATA_BYTES = 1 << 20
 
 _TAIL = 4096
+_QUICK_TO_READ = 16 << 10
 _PROGRESSIVE = (0xC2, 0xC6, 0xCA, 0xCE)
 _OTHER_FORMATS = {
     rb"\x89PNG": "a PNG image",
@@ -228,7 +229,8 @@ def check_complete(file: BinaryIO, header: Header) -> None:
     for packet in header.packets[:1]:
         lengths = _VIDEO_LENGTH.findall(packet.data)[-1:]
         trailers += [(header.size - int(length) + 4, b"ftyp") for length in lengths]
-    if not any(at > header.scan_start and read_at(file, at, len(s)) == s for at, s in trailers):
+    far = header.scan_start + _QUICK_TO_READ
+    if not any(at > far and read_at(file, at, len(start)) == start for at, start in trailers):
         picture_end(file, header.scan_start, header.size)
 
 

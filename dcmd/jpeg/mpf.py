@@ -10,25 +10,25 @@ _PREVIEW_TYPES = range(0x010001, 0x010006)
 
 
 class Picture(NamedTuple):
-    index: Tiff
+    tiff: Tiff
     row: int
-    """The position in `index` of this picture's attributes, size and offset."""
+    """The position in `tiff` of this picture's attributes, size and offset."""
 
     @property
     def is_main(self) -> bool:
-        return not self.index.integer(self.row + 8, 4)
+        return not self.tiff.integer(self.row + 8, 4)
 
     @property
     def is_preview(self) -> bool:
-        return not self.is_main and self.index.integer(self.row, 4) & 0xFFFFFF in _PREVIEW_TYPES
+        return not self.is_main and self.tiff.integer(self.row, 4) & 0xFFFFFF in _PREVIEW_TYPES
 
     @property
     def size(self) -> int:
-        return self.index.integer(self.row + 4, 4)
+        return self.tiff.integer(self.row + 4, 4)
 
     @property
     def start(self) -> int:
-        return 0 if self.is_main else self.index.start + self.index.integer(self.row + 8, 4)
+        return 0 if self.is_main else self.tiff.start + self.tiff.integer(self.row + 8, 4)
 
 
 def is_mpf(segment: Segment) -> bool:

@@ -107,7 +107,7 @@ def _exif_pointers(file: BinaryIO, header: Header, exif: Exif) -> Iterator[Point
     for directory in exif.directories:
         for pointer in _pairs(tiff, directory, _STANDARD):
             # The main directory may be copied by the same edit, and the copy would miss the fix.
-            yield pointer._replace(fixable=directory is not exif.main)
+            yield pointer._replace(fixable=directory != exif.main)
     if (note := find(exif.photo, tags.MAKER_NOTE)) and note.size > 4:
         yield Pointer(tiff, note.field, tiff.start, fixable=False)
 

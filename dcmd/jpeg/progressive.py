@@ -145,4 +145,4 @@ def _plane(frame: Frame, member: int, means: np.ndarray) -> Image:
     h, v = frame.sampling[member]
     plane = np.clip(means + np.float32(128.5), 0, 255).astype(np.uint8)
     plane = cv2.resize(plane, None, fx=frame.unit[0] / 8 / h, fy=frame.unit[1] / 8 / v)
-    return plane[: -(-frame.height // 8), : -(-frame.width // 8)]
+    return cast(Image, plane[: -(-frame.height // 8), : -(-frame.width // 8)])

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from dcmd.splice import Splice
 
 BYTE, ASCII, SHORT, LONG, UNDEFINED, IFD = 1, 2, 3, 4, 7, 13
-ENTRY_SIZE = 12
+ENTRY_SIZE, EMPTY_DIRECTORY = 12, 6
 UNIT_SIZES = dict(enumerate((1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4), start=1))
 _INTEGERS = (BYTE, SHORT, LONG, 6, 8, 9, IFD)
 _MAX_ENTRIES = 1024
@@ -62,8 +62,9 @@ class Tiff:
         fields = struct.iter_unpack("<HHII" if self.order == "little" else ">HHII", rows)
         return tuple(Entry(at + 2 + i * ENTRY_SIZE, *row) for i, row in enumerate(fields))
 
-    def following(self, directory: Directory) -> Directory:
-        return self.directory(self.integer(directory[-1].at + ENTRY_SIZE, 4)) if directory else ()
+    def link(self, directory: Directory) -> int:
+        """The position of the next directory, or 0."""
+        return self.integer(directory[-1].at + ENTRY_SIZE, 4) if directory else 0
 
     def child(self, directory: Directory, tag: int) -> Directory:
         entry = find(directory, tag)

@@ -98,9 +98,9 @@ def _split_exif():
     )
 
 
-def _overrunning_thumbnail():
+def _overrunning_thumbnail(*more):
     block = exif([UPRIGHT], thumbnail=PREVIEW + bytes(8))
-    return jpeg(segment(0xE1, block[4:-8]))
+    return jpeg(segment(0xE1, block[4:-8]), *more)
 
 
 def _afcp():
@@ -182,6 +182,7 @@ UNTAGGABLE = {
     "document type": with_xmp(b'<!DOCTYPE a [<!ENTITY b "c">]>' + packet("&b;")),
     "damaged": with_xmp(packet("<dc:format>")),
     "nested": with_xmp(packet("<dc:a>" * 70 + "</dc:a>" * 70)),
+    "preview lies": _overrunning_thumbnail(segment(0xE1, XMP_ID + packet(padding=999))),
     "extended": jpeg(extension(packet(bag("dc:subject", "a"))), orientation=1, xmp=packet()),
     "not a list": with_xmp(packet(bag("dc:subject", "a").replace("Bag", "Alt"))),
 }

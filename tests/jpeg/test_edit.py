@@ -23,7 +23,7 @@ from tests.jpeg.awkward import (
     with_xmp,
 )
 from tests.jpeg.judge import edit, exiftool, header_of, losses, words
-from tests.jpeg.make import ASCII, apply, bag, exif, packet, segment
+from tests.jpeg.make import ASCII, LONG, apply, bag, exif, packet, segment
 
 
 def turn_and_tag(data):
@@ -69,6 +69,7 @@ def test_exiftool_finds_nothing_lost_from_camera_files(shared, tmp_path):
             check_complete(io.BytesIO(data), header_of(data))
             if not turn_and_tag(data)[1].note:
                 files[path.name] = data
+    print(f"{len(files)} of {len(paths)} files turned and tagged")
     assert len(files) > 0.9 * len(paths)
     assert faults_by_exiftool(tmp_path, files) == {}
 
@@ -128,6 +129,14 @@ def test_unexplained_bytes_at_the_end_of_exif_are_not_padding():
     block = block[:-2000] + b"\1" + block[-1999:]
     new, _ = edit(jpeg(segment(0xE1, block)), add="water")
     assert block in new
+
+
+@pytest.mark.parametrize("padding", [0, 500])
+def test_a_link_to_nothing_does_not_come_to_lead_to_the_new_directory(padding):
+    new, _ = edit(jpeg(exif([(0x8825, LONG, 26)], padding=padding)), orientation=6)
+    block = header_of(new).exifs[0]
+    assert len(block.main) == 2
+    assert block.tiff.child(block.main, 0x8825) == ()
 
 
 @pytest.mark.parametrize("name", ["mpf", "xmp after mpf"])

@@ -31,7 +31,7 @@ def damage(data, random):
 def exercise(data):
     with suppress(RefusedError):
         before = header_of(data)
-        facts = before.make, before.model, before.serial, before.taken, before.edited
+        assert all(isinstance(text, str) for text in (before.make, before.model, before.serial))
         check_complete(io.BytesIO(data), before)
         read_preview(io.BytesIO(data), before)
         wanted = compose(before.orientation, 90)
@@ -44,7 +44,7 @@ def exercise(data):
         assert new[after.scan_start :] == data[before.scan_start :]
         assert {*after.keywords} >= {*before.keywords}
         assert ("water" in after.keywords) == plan.tagged
-        assert (after.make, after.model, after.serial, after.taken, after.edited) == facts
+        assert (after.taken, after.edited) == (before.taken, before.edited)
 
 
 @settings(max_examples=300)

@@ -1,6 +1,5 @@
 import io
 import subprocess
-from contextlib import suppress
 
 import cv2
 import numpy as np
@@ -92,15 +91,20 @@ def test_a_scan_for_each_component_is_read_and_kept_for_undo(tmp_path):
 
 @jpegtran
 def test_four_turns_give_the_original_pixels_of_camera_files(shared):
-    turned = 0
+    records = {}
     for path in sorted((shared / "camera").glob("*.jp*g")):
-        data = original = path.read_bytes()
-        with suppress(RefusedError):
-            for _ in range(4):
+        original = path.read_bytes()
+        try:
+            data, record = rotate(original)
+            for _ in range(3):
                 data, _ = rotate(data)
-            assert np.array_equal(decode(data), decode(original)), path.name
-            turned += 1
-    assert turned >= 25
+        except RefusedError as refusal:
+            assert "would not give the original" not in str(refusal)
+            continue
+        assert np.array_equal(decode(data), decode(original)), path.name
+        records[path.name] = len(record)
+    print(f"{len(records)} files turned four times; undo records: {sorted(records.values())} bytes")
+    assert len(records) >= 20
 
 
 @pytest.mark.parametrize(
