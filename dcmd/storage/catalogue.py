@@ -40,6 +40,7 @@ _MIGRATIONS = (
     CREATE TABLE examples (
         picture BLOB PRIMARY KEY, image BLOB NOT NULL, is_upright INTEGER NOT NULL, category TEXT
     );
+    CREATE TABLE blur (picture BLOB PRIMARY KEY, score REAL) WITHOUT ROWID;
     CREATE TABLE cameras_with_sensor (camera TEXT PRIMARY KEY)
     """,
 )
