@@ -1,0 +1,1 @@
+"""Groups of catalogued photos. Nothing here deletes, moves or edits a photo."""

@@ -1,0 +1,172 @@
+"""Events: photos split where the pause between two of them is long for the pace around it."""
+
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import count
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dcmd.albums.scope import EVERYTHING, Scope
+from dcmd.storage.catalogue import Catalogue
+from dcmd.vision.evidence import CATEGORIES, OTHER
+
+_HOUR, _DAY = 3600, 86400
+SHORTEST_BREAK = _HOUR
+LONGEST_PAUSE = 8 * _HOUR
+_BREAK_IN_PACES = 17
+_PACE_WINDOW = 10
+_FASTEST_PACE = 30  # Seconds. A burst says nothing of how long a pause is.
+_MAIN_SHARE = 0.25
+
+_EPOCH = datetime(1970, 1, 1)
+_FACTORY_YEARS = (1970, 1980, 2000)
+_CLOCK_JUMP = 366 * _DAY
+_NUMBERED_BY_CAMERA = re.compile(rb"\w{4}\d{4}\.\w+")
+
+_SHOT = np.dtype(
+    [
+        *[(name, "i4") for name in ("id", "folder", "camera")],
+        ("category", "i1"),
+        ("numbered", "?"),
+        ("time", "f8"),
+    ]
+)
+_Shots = NDArray[np.void]
+_Indices = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Event:
+    name: str
+    """Such as "2024-07-14 water". No other event of the same scope has it."""
+    start: datetime | None
+    """None, like `end`, where the photos have no date or the camera's clock was not set."""
+    end: datetime | None
+    category: str | None
+    photo_ids: list[int]
+    """In the order in which they were taken."""
+
+
+def events(catalogue: Catalogue, scope: Scope = EVERYTHING) -> list[Event]:
+    """Put each photo in one event. The oldest comes first, and those without a date last."""
+    shots = np.fromiter(_read(catalogue, scope), _SHOT)
+    shots = shots[np.argsort(shots["folder"], kind="stable")]
+    is_dated = ~np.isnan(shots["time"])
+    undated: list[_Indices] = []
+    for run in _runs_of_unset_clocks(shots):
+        is_dated[run] = False
+        undated += _split(shots, run)
+    dated = _split(shots, np.flatnonzero(is_dated))
+    dated, strays = _adopt_undated(shots, dated)
+    undated += _cut(strays, np.diff(shots["folder"][strays]) != 0)
+
+    names: Counter[str] = Counter()
+    return [
+        *(_event(shots[members], names, is_dated=True) for members in dated),
+        *(_event(shots[members], names, is_dated=False) for members in undated),
+    ]
+
+
+def seconds(taken: str | None) -> float:
+    """A capture time as a number, or NaN. It has no time zone, and is given none."""
+    return (datetime.fromisoformat(taken) - _EPOCH).total_seconds() if taken else np.nan
+
+
+def _read(catalogue: Catalogue, scope: Scope) -> Iterator[tuple[Any, ...]]:
+    folders: dict[object, int] = defaultdict(count().__next__)
+    cameras: dict[object, int] = defaultdict(count().__next__)
+    columns = "id, volume, path, category, taken, camera, camera_serial"
+    for photo_id, volume, path, category, taken, *camera in scope.rows(
+        catalogue, columns, order="volume, path"
+    ):
+        folder, name = os.path.split(path)
+        yield (
+            photo_id,
+            folders[volume, folder],
+            cameras[tuple(camera)],
+            CATEGORIES.index(category or OTHER),
+            _NUMBERED_BY_CAMERA.fullmatch(name) is not None,
+            seconds(taken),
+        )
+
+
+def _runs_of_unset_clocks(shots: _Shots) -> Iterator[_Indices]:
+    """A clock that nobody has set starts on 1 January, and ticks on from there.
+
+    So does a New Year's party. The year tells them apart, or a jump between two file numbers.
+    """
+    timed = np.flatnonzero(~np.isnan(shots["time"]))
+    timed = timed[np.argsort(shots["camera"][timed], kind="stable")]
+    camera, folder, numbered, time = (
+        shots[field][timed] for field in ("camera", "folder", "numbered", "time")
+    )
+    steps, same_camera = np.diff(time), np.diff(camera) == 0
+    in_sequence = same_camera & (np.diff(folder) == 0) & numbered[1:] & numbered[:-1]
+    set_back = np.r_[False, in_sequence & (steps < -_DAY)]
+    set_forward = np.r_[in_sequence & (steps > _CLOCK_JUMP), False]
+    is_new_run = ~same_camera | (steps < -_HOUR) | (steps > _CLOCK_JUMP)
+    for run in _cut(np.arange(len(timed)), is_new_run):
+        first = _moment(time[run[0]])
+        is_stopped = len(run) > 2 and not np.ptp(time[run])
+        is_odd = first.year in _FACTORY_YEARS or set_back[run[0]] or set_forward[run[-1]]
+        if (first.month, first.day) == (1, 1) and (is_odd or is_stopped):
+            yield timed[run]
+
+
+def _split(shots: _Shots, members: _Indices) -> list[_Indices]:
+    members = members[np.argsort(shots["time"][members], kind="stable")]
+    gaps = np.diff(shots["time"][members])
+    sums = np.r_[0, np.log(gaps.clip(_FASTEST_PACE, LONGEST_PAUSE)).cumsum()]
+    at = np.arange(len(gaps))
+    first, end = (at - _PACE_WINDOW).clip(0), (at + _PACE_WINDOW + 1).clip(max=len(gaps))
+    pace = np.exp((sums[end] - sums[first]) / (end - first))
+    return _cut(members, gaps > (_BREAK_IN_PACES * pace).clip(SHORTEST_BREAK, LONGEST_PAUSE))
+
+
+def _adopt_undated(shots: _Shots, dated: list[_Indices]) -> tuple[list[_Indices], _Indices]:
+    """Give an event the dateless files that lie between two of its own. Return the rest too."""
+    event_of = np.full(len(shots), -1)
+    for number, members in enumerate(dated):
+        event_of[members] = number
+    dateless = np.flatnonzero(np.isnan(shots["time"]))
+    followers: dict[int, _Indices] = {}
+    for run in _cut(dateless, np.diff(dateless) > 1):
+        before, after = int(run[0]) - 1, int(run[-1]) + 1
+        if (
+            before >= 0
+            and after < len(shots)
+            and shots["folder"][before] == shots["folder"][after]
+            and event_of[before] == event_of[after] != -1
+        ):
+            followers[before], event_of[run] = run, event_of[before]
+    grown = [
+        np.array([i for member in members.tolist() for i in (member, *followers.get(member, ()))])
+        for members in dated
+    ]
+    return grown, dateless[event_of[dateless] < 0]
+
+
+def _cut(members: _Indices, is_break: NDArray[np.bool]) -> list[_Indices]:
+    return np.split(members, np.flatnonzero(is_break) + 1) if len(members) else []
+
+
+def _event(shots: _Shots, names: Counter[str], is_dated: bool) -> Event:
+    counts = np.bincount(shots["category"], minlength=len(CATEGORIES))
+    counts[CATEGORIES.index(OTHER)] = 0
+    category = CATEGORIES[counts.argmax()] if counts.max() >= _MAIN_SHARE * len(shots) else None
+    start = _moment(np.nanmin(shots["time"])) if is_dated else None
+    end = _moment(np.nanmax(shots["time"])) if is_dated else None
+    name = f"{start.date() if start else 'undated'} {category or ''}".strip()
+    names[name] += 1
+    suffix = f" ({names[name]})" if names[name] > 1 else ""
+    return Event(name + suffix, start, end, category, shots["id"].tolist())
+
+
+def _moment(time: float) -> datetime:
+    return _EPOCH + min(timedelta(seconds=int(time)), datetime.max - _EPOCH)

@@ -1,0 +1,56 @@
+"""Compare two sketches, allowing for a turn, a shift, a crop and another exposure."""
+
+from functools import cache
+from itertools import product
+
+import numpy as np
+
+from dcmd.albums.neighbours import Vectors, unit
+from dcmd.vision.evidence import Floats
+from dcmd.vision.sketch import SIDE, to_image
+
+_WINDOW = 10
+_ZOOMS = (0.8, 0.9, 1, 1.11, 1.25)
+_SHIFTS = (-2.4, -1.6, -0.8, 0, 0.8, 1.6, 2.4)
+_MIDDLE = slice((SIDE - _WINDOW) // 2, (SIDE + _WINDOW) // 2)
+OUTLINE_SIZE = 128
+
+
+def overlap(first: bytes, second: bytes) -> float:
+    """How well the middle of one picture correlates with the best place for it in the other."""
+    middle = _grey(first)[_MIDDLE, _MIDDLE]
+    turns = np.stack([middle, middle[::-1].T, middle[::-1, ::-1], middle.T[::-1]]).reshape(4, -1)
+    samplers = _samplers()
+    across = samplers.reshape(len(_ZOOMS), -1, SIDE) @ _grey(second)
+    windows = (across[:, None] @ samplers.transpose(0, 1, 3, 2)).reshape(-1, _WINDOW**2)
+    return float((_normal(windows) @ _normal(turns).T).max())
+
+
+def outline(sketch: bytes) -> Vectors:
+    """A stand-in for the network's scene vector: colours from the middle out, at any turn."""
+    pixels = to_image(sketch).astype(np.float32)
+    pixels = (pixels - pixels.mean()) / (pixels.std() + 1)
+    light = pixels.mean(axis=2, keepdims=True)
+    channels = np.concatenate([light, 2 * (pixels - light)], axis=2)
+    spectrum = np.abs(np.fft.fft2(channels, axes=(0, 1)))
+    low = (spectrum + spectrum.transpose(1, 0, 2))[:4, :4].ravel()
+    levels = np.sort(channels.reshape(-1, 4), axis=0)[6::13].ravel()
+    vector = np.r_[unit(low - low.mean()), unit(levels)]
+    return np.asarray(np.rint(vector * 127 / (np.abs(vector).max() + 1e-6)), np.int8)
+
+
+def _grey(sketch: bytes) -> Floats:
+    return np.asarray(to_image(sketch) @ np.ones(3, np.float32))
+
+
+def _normal(rows: Floats) -> Floats:
+    return unit(rows - rows.mean(axis=1, keepdims=True))
+
+
+@cache
+def _samplers() -> Floats:
+    """For each zoom and shift, the matrix that takes a window from a line of a sketch."""
+    offsets = np.arange(_WINDOW) - (_WINDOW - 1) / 2
+    places = np.array([(SIDE - 1) / 2 + s + z * offsets for z, s in product(_ZOOMS, _SHIFTS)])
+    weights = (1 - np.abs(places.clip(0, SIDE - 1)[..., None] - np.arange(SIDE))).clip(0)
+    return np.asarray(weights.reshape(len(_ZOOMS), len(_SHIFTS), _WINDOW, SIDE), np.float32)

@@ -1,0 +1,72 @@
+"""An album's mood by its colours, and music to match. A heuristic: it knows nothing of content."""
+
+import math
+import os
+import random
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from dcmd.albums.colours import COLOURS, shares
+from dcmd.errors import DcmdError
+from dcmd.storage.catalogue import Catalogue
+
+# Each mood's colours, and the share of an ordinary photo that they cover.
+_MOODS = {
+    "calm": (("blue", "white"), 0.25),
+    "fresh": (("green",), 0.13),
+    "cheerful": (("red", "orange", "yellow", "pink", "purple"), 0.07),
+    "nostalgic": (("brown", "grey"), 0.44),
+    "dramatic": (("black",), 0.11),
+}
+MOODS = tuple(_MOODS)
+SECONDS_PER_PHOTO = 5
+_SECONDS_PER_TRACK = 180
+_MOST_SAMPLES = 200
+_AUDIO = {".aac", ".flac", ".m4a", ".mp3", ".oga", ".ogg", ".opus", ".wav"}
+
+
+def mood_of(catalogue: Catalogue, photo_ids: Sequence[int]) -> str:
+    """The one of MOODS whose colours stand out most. The first, if no photo has a sketch."""
+    query = "SELECT sketch FROM photos WHERE id = ? AND sketch NOT NULL"
+    samples = [
+        shares(sketch)
+        for photo_id in photo_ids[:: len(photo_ids) // _MOST_SAMPLES + 1]
+        for (sketch,) in catalogue.sql.execute(query, (photo_id,))
+    ]
+    if not samples:
+        return MOODS[0]
+    share = dict(zip(COLOURS, np.mean(samples, axis=0).tolist(), strict=True))
+
+    def surplus(mood: str) -> float:
+        colours, usual = _MOODS[mood]
+        return float(sum(map(share.__getitem__, colours)) - usual) / math.sqrt(usual * (1 - usual))
+
+    return max(MOODS, key=surplus)
+
+
+def choose_tracks(music_dir: Path, mood: str, photo_ids: Sequence[int]) -> list[Path]:
+    """Enough tracks from `music_dir/mood` for a slideshow, the same for the same photos.
+
+    The folder's name may be in any letter case. Without one, there are no tracks.
+    """
+    try:
+        folders = [path for path in music_dir.absolute().iterdir() if path.name.lower() == mood]
+    except OSError as error:
+        raise DcmdError(f"cannot read the music folder {music_dir}: {error.strerror}") from error
+    tracks = sorted(
+        path
+        for folder in folders
+        for path in folder.rglob("[!.]*")
+        # A playlist has no way to write a line break.
+        if path.suffix.lower() in _AUDIO and not {"\n", "\r"} & set(str(path)) and path.is_file()
+    )
+    random.Random(sum(photo_ids)).shuffle(tracks)
+    return tracks[: math.ceil(len(photo_ids) * SECONDS_PER_PHOTO / _SECONDS_PER_TRACK)]
+
+
+def write_playlist(file: Path, tracks: Sequence[Path]) -> None:
+    """Write an M3U playlist. Raises FileExistsError sooner than replace one."""
+    with file.open("xb") as playlist:
+        playlist.write(b"#EXTM3U\n" + b"".join(os.fsencode(track) + b"\n" for track in tracks))

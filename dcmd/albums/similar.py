@@ -1,0 +1,148 @@
+"""Bursts, retakes and exact copies."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+
+import numpy as np
+
+from dcmd.albums.blur import blur_of
+from dcmd.albums.events import seconds
+from dcmd.albums.likeness import outline, overlap
+from dcmd.albums.neighbours import nearest, unit
+from dcmd.albums.scope import EVERYTHING, Scope
+from dcmd.storage.catalogue import Catalogue
+from dcmd.storage.volumes import mounted_volumes
+
+# tools/bench_similar.py shows what other values would give.
+LEAST_COSINE = 0.7
+"""Scene vectors that are further apart are not looked at."""
+SAME_SCENE = 0.87
+"""The mean of the scenes' cosine and the sketches' overlap, from which two photos are retakes."""
+SAME_SKETCH = 0.95
+"""The overlap that it takes where a photo has no scene vector."""
+_BURST_SECONDS, _BURST_BONUS = 30, 0.1
+_VISIT_SECONDS, _VISIT_PENALTY = 6 * 3600, 0.04
+_LEAST_OUTLINE_COSINE = 0.9
+
+
+@dataclass(frozen=True)
+class SimilarGroup:
+    photo_ids: list[int]
+    """Two or more different pictures. Of exact copies, it holds one."""
+    sharpest: int | None
+    """The id of the one to keep, among those that `blur.measure` has scored so far."""
+
+
+@dataclass(frozen=True)
+class Look:
+    """All that two photos are compared by."""
+
+    sketch: bytes
+    scene: bytes | None
+    taken: str | None = None
+    camera: str = ""
+
+
+def similar_groups(catalogue: Catalogue, scope: Scope = EVERYTHING) -> list[SimilarGroup]:
+    """Group the photos that show the same scene, in the order in which they were catalogued."""
+    leaders: dict[int, int] = {}
+
+    def leader(photo_id: int) -> int:
+        while (above := leaders.get(photo_id, photo_id)) != photo_id:
+            leaders[photo_id] = leaders[above]
+            photo_id = above
+        return photo_id
+
+    for a, b in _candidates(catalogue, scope):
+        first, second = sorted((leader(a), leader(b)))
+        if first != second and is_retake(_look(catalogue, a), _look(catalogue, b)):
+            leaders[first] = leaders[second] = first
+    groups = defaultdict(list)
+    for photo_id in sorted(leaders):
+        groups[leader(photo_id)].append(photo_id)
+    return [SimilarGroup(ids, sharpest(catalogue, ids)) for ids in groups.values()]
+
+
+def sharpest(catalogue: Catalogue, photo_ids: list[int]) -> int | None:
+    scores = {i: score for i in photo_ids if (score := blur_of(catalogue, i)) is not None}
+    return min(scores, key=scores.__getitem__, default=None)
+
+
+def exact_copies(catalogue: Catalogue, scope: Scope = EVERYTHING) -> list[list[int]]:
+    """The ids of files with the same picture data, where one of them at least is in scope."""
+    copied = "SELECT picture FROM photos GROUP BY picture HAVING count(*) > 1"
+    in_scope = {p for (p,) in scope.where(f"picture IN ({copied})").rows(catalogue, "picture")}
+    rows = Scope(f"picture IN ({copied})").rows(catalogue, "picture, id", order="picture, id")
+    groups = (
+        [photo_id for _, photo_id in copies]
+        for picture, copies in groupby(rows, key=lambda row: row[0])
+        if picture in in_scope
+    )
+    return sorted(group for group in groups if len(group) > 1)
+
+
+def is_retake(a: Look | None, b: Look | None) -> bool:
+    if a is None or b is None:
+        return False
+    apart = abs(seconds(a.taken) - seconds(b.taken))
+    bonus = _BURST_BONUS * (0 < apart <= _BURST_SECONDS and a.camera == b.camera)
+    bonus -= _VISIT_PENALTY * (apart > _VISIT_SECONDS)
+    if not (a.scene and b.scene):
+        return overlap(a.sketch, b.sketch) + bonus / 2 >= SAME_SKETCH
+    needed = 2 * (SAME_SCENE - bonus) - cosine(a.scene, b.scene)
+    return needed <= 1 and overlap(a.sketch, b.sketch) >= needed
+
+
+def cosine(first: bytes, second: bytes) -> float:
+    a, b = unit(np.frombuffer(first + second, np.int8).reshape(2, -1))
+    return float(a @ b)
+
+
+def _candidates(catalogue: Catalogue, scope: Scope) -> Iterator[tuple[int, int]]:
+    """A few pairs for each photo: its neighbours in time, and those that look most like it."""
+    with_scene, without, timed = _Pool(), _Pool(), []
+    inserted = {"", *(volume.key for volume in mounted_volumes())}
+    columns = "picture, volume, id, taken, scene, iif(scene IS NULL, sketch, NULL)"
+    rows = scope.where("sketch NOT NULL").rows(catalogue, columns, order="picture")
+    for _, copies in groupby(rows, key=lambda row: row[0]):
+        *_, photo_id, taken, scene, sketch = min(
+            copies, key=lambda row: (row[1] not in inserted, row[4] is None, row[2])
+        )
+        (with_scene if scene else without).add(photo_id, scene or outline(sketch).tobytes())
+        if taken:
+            timed.append((seconds(taken), photo_id))
+    for (earlier, a), (later, b) in pairwise(sorted(timed)):
+        if later - earlier <= _BURST_SECONDS:
+            yield a, b
+    yield from with_scene.pairs(LEAST_COSINE)
+    yield from without.pairs(_LEAST_OUTLINE_COSINE)
+
+
+class _Pool:
+    """Vectors of one kind, packed."""
+
+    def __init__(self) -> None:
+        self._ids = array("q")
+        self._vectors = bytearray()
+
+    def add(self, photo_id: int, vector: bytes) -> None:
+        self._ids.append(photo_id)
+        self._vectors += vector
+
+    def pairs(self, least_cosine: float) -> Iterator[tuple[int, int]]:
+        if not self._ids:
+            return
+        vectors = np.frombuffer(self._vectors, np.int8).reshape(len(self._ids), -1)
+        found = nearest(vectors, least_cosine)
+        for index, row in enumerate(found):
+            for other in row.tolist():
+                if other > index or (other >= 0 and index not in found[other]):
+                    yield self._ids[index], self._ids[other]
+
+
+def _look(catalogue: Catalogue, photo_id: int) -> Look | None:
+    query = "SELECT sketch, scene, taken, camera || camera_serial FROM photos WHERE id = ?"
+    return next((Look(*row) for row in catalogue.sql.execute(query, (photo_id,))), None)
