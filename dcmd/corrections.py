@@ -49,6 +49,7 @@ class Corrections:
             check_complete(source.file, content.header)
             photo, keyword = history.photo, history.photo.keyword
             choice = history.choice or Choice(picture=photo.picture)
+            choice = replace(choice, leave_pixels=False)
             if category:
                 choice = replace(choice, category=category, leave_keywords=False)
                 photo = replace(photo, category=category, category_confidence=1.0)
@@ -80,7 +81,9 @@ class Corrections:
                 return
             self._editor.check_undoable(source, photo)
             with self._catalogue.durably():
-                self._catalogue.save(Choice(picture=photo.picture, leave_keywords=True))
+                self._catalogue.save(
+                    Choice(picture=photo.picture, leave_keywords=True, leave_pixels=True)
+                )
                 self._catalogue.forget_example(photo.picture)
             while photo.edit is not None:
                 photo = replace(self._editor.undo(source, photo), review=False, reviewed=True)

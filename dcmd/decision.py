@@ -13,7 +13,7 @@ CERTAINTY_TO_TURN: dict[Caution, float] = {
     "high": 0.98,
     "always-ask": float("inf"),
 }
-_DOUBT_TO_ASK = 0.1
+_CHANCE_TO_ASK = 0.1
 _CERTAINTY_TO_TAG = 0.55
 _CERTAINTY_TO_SETTLE = 0.8
 _LEAST_UP = 0.5
@@ -73,16 +73,16 @@ def decide(evidence: Evidence, situation: Situation, caution: Caution) -> Decisi
     if evidence.has_up < _LEAST_UP:
         return Decision(reason="not turned: nothing in the picture shows which way is up")
     posterior = evidence.turns * priors(situation)
-    posterior /= posterior.sum()
     turn = evidence.best_turn
-    if turn == 0 or 1 - posterior[0] < _DOUBT_TO_ASK:
+    chance = posterior[TURNS.index(turn)] / posterior.sum()
+    if turn == 0 or chance < _CHANCE_TO_ASK:
         doubt = f"not turned: only weak signs that it needs {turn}°" if turn else None
         return Decision(reason=doubt)
     if situation.sensor_has_spoken:
         obstacle = "its Orientation tag says otherwise"
     elif caution == "always-ask":
         obstacle = "caution is set to always-ask"
-    elif not evidence.views_agree or posterior[TURNS.index(turn)] < CERTAINTY_TO_TURN[caution]:
+    elif not evidence.views_agree or chance < CERTAINTY_TO_TURN[caution]:
         obstacle = "that is not certain enough"
     else:
         return Decision(turn)

@@ -12,6 +12,7 @@ from dcmd.errors import DcmdError, RefusedError
 from dcmd.jpeg.edit import plan_edit
 from dcmd.jpeg.orientation import compose
 from dcmd.jpeg.rotate import rotate_pixels, unrotate
+from dcmd.memory import spare_mb
 from dcmd.photofile import Content, PhotoFile
 from dcmd.splice import Splice, inverse, preview, spliced
 from dcmd.storage.catalogue import Catalogue
@@ -63,9 +64,9 @@ class Editor:
                 content, photo = self._write(
                     source, photo, plan.splices, orientation, "splices", undo
                 )
-        if self._config.rotate == "pixels" and orientation != 1:
+        if orientation != 1 and self._should_rotate_pixels(photo):
             try:
-                memory = self._config.decode_memory_mb
+                memory = max(self._config.decode_memory_mb, spare_mb())
                 rotation = rotate_pixels(
                     source.file, header if self._dry_run else content.header, orientation, memory
                 )
@@ -133,6 +134,12 @@ class Editor:
         self.writer.rewrite(source.place.path, splices, source.stat)
         source.reopen()
         return result, result.describe(source.place, replace(photo, edit=edit.id))
+
+    def _should_rotate_pixels(self, photo: Photo) -> bool:
+        if self._config.rotate != "pixels":
+            return False
+        choice = self._catalogue.choice(photo.picture)
+        return not (choice and choice.leave_pixels)
 
     def _carry_choice(self, picture: bytes, successor: bytes) -> None:
         """Rotated pixels are new picture data, but a person's choice holds for them too."""

@@ -28,7 +28,9 @@ def recall(catalogue: Catalogue, place: Place, content: Content, here: Photo | N
     relatives = catalogue.photos_showing(content.picture)
     if here and here.original == content.fingerprint:
         fresh = replace(content.describe(place), id=here.id)
-        return History(fresh, choice, put_back=here.turned != 0)
+        if here.turned and not choice:
+            return History(fresh, Choice(picture=content.picture), put_back=True)
+        return History(fresh, choice)
     if twins := [photo for photo in relatives if photo.fingerprint == content.fingerprint]:
         moved = next(filter(_has_gone, twins), None)
         photo = content.describe(place, moved or twins[0])

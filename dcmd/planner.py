@@ -79,6 +79,9 @@ class Planner:
     def _decide_turn(
         self, source: PhotoFile, content: Content, history: History, evidence: Evidence
     ) -> Decision:
+        if history.put_back:
+            reason = "not turned: dcmd turned it before, and the original has been put back"
+            return Decision(review=True, reason=reason)
         if history.choice:
             reason = "not turned: a person has chosen which way is up"
             return Decision(reason=reason if evidence.best_turn else None)
@@ -93,9 +96,6 @@ class Planner:
             camera_has_sensor=self._sensors.has_sensor(content.camera),
         )
         decision = decide(evidence, situation, self._config.caution)
-        if decision.turn and history.put_back:
-            reason = "not turned: dcmd turned it before, and the original has been put back"
-            return Decision(review=True, reason=reason)
         if decision.turn and self._sensors.search_neighbours(source.place.path, content.camera):
             situation = replace(situation, camera_has_sensor=True)
             return decide(evidence, situation, self._config.caution)

@@ -35,7 +35,8 @@ _MIGRATIONS = (
     );
     CREATE INDEX edits_by_fingerprint ON edits (fingerprint);
     CREATE TABLE choices (
-        picture BLOB PRIMARY KEY, leave_keywords INTEGER NOT NULL, category TEXT
+        picture BLOB PRIMARY KEY, leave_keywords INTEGER NOT NULL,
+        leave_pixels INTEGER NOT NULL, category TEXT
     );
     CREATE TABLE examples (
         picture BLOB PRIMARY KEY, image BLOB NOT NULL, is_upright INTEGER NOT NULL, category TEXT

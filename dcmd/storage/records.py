@@ -81,6 +81,7 @@ class Choice:
 
     picture: bytes
     leave_keywords: bool = False
+    leave_pixels: bool = False
     category: str | None = None
 
 

@@ -1,0 +1,64 @@
+"""A world in which up is where the sky is, so that these tests depend on no trained model."""
+
+import msgspec
+import numpy as np
+import pytest
+
+from dcmd.config import Config
+from dcmd.corrections import Corrections
+from dcmd.pipeline import Pipeline
+from dcmd.vision.evidence import CATEGORIES, TURNS, Evidence, softmax, turned
+
+
+class SkyEngine:
+    def __init__(self):
+        self.category = "mountains"
+        self.looks = []
+        self.meanwhile = lambda: None
+
+    def glance(self, image):
+        return self._look("glance", image)
+
+    def study(self, image):
+        return self._look("study", image)
+
+    def _look(self, kind, image):
+        self.looks.append((kind, image.shape[:2]))
+        self.meanwhile()
+        tops = np.array([turned(image, turn)[:20].mean() for turn in TURNS])
+        categories = {name: 0.96 if name == self.category else 0.01 for name in CATEGORIES}
+        return Evidence(softmax(tops / 8), categories, views_agree=kind == "study")
+
+
+@pytest.fixture
+def engine(monkeypatch):
+    engine = SkyEngine()
+    monkeypatch.setattr("dcmd.judge.load_engine", lambda *_: engine)
+    return engine
+
+
+@pytest.fixture
+def config(tmp_path):
+    return Config(state_dir=tmp_path / "state")
+
+
+@pytest.fixture
+def card(tmp_path):
+    (tmp_path / "card").mkdir()
+    return tmp_path / "card"
+
+
+@pytest.fixture
+def run(config, engine):
+    def run(*paths, dry_run=False, again=False, **settings):
+        with Pipeline(msgspec.structs.replace(config, **settings), dry_run, again) as pipeline:
+            outcomes = list(pipeline.process_all(paths))
+        return outcomes[0] if len(paths) == 1 else outcomes
+
+    return run
+
+
+@pytest.fixture
+def person(config):
+    with Corrections(config) as corrections:
+        yield corrections
