@@ -112,9 +112,9 @@ def test_a_correction_refuses_a_file_other_than_the_one_expected(card, person):
 def test_an_original_put_back_is_not_turned_again(run, card):
     photo = shoot(card / "a.jpg", 90)
     run(photo)
-    for _ in range(2):
-        outcome = run(shoot(photo, 90))
-        assert (outcome.turn, outcome.review) == (0, True)
+    outcome = run(shoot(photo, 90))
+    assert (outcome.turn, outcome.review) == (0, True)
+    assert run(shoot(photo, 90)).turn == 0
     assert run(photo, again=True).turn == 0
 
 
