@@ -1,0 +1,180 @@
+// The grid. Only rows near the window exist, so its cost does not grow with the card.
+
+import { $, clone, count } from "./common.js";
+import * as photos from "./photos.js";
+import { Tile } from "./tile.js";
+
+const MARGIN = 400; // pixels beyond the window
+const MOST_LOADING = { preview: 4, thumbnail: 2 };
+
+const root = $("#grid");
+const tiles = new Map(); // index: Tile
+const headings = new Map(); // section: element
+let sections = [];
+let rows = []; // { top, section } for a heading; with { first, length } for photos
+let size = {};
+let isFetching = false;
+let loading = 0;
+
+export let ids = [];
+export let cursor = -1;
+export const selected = new Set(); // indexes
+
+export const shownIds = () => [...tiles.values()].map((tile) => tile.id);
+export const sectionAt = (index) => sections.findLast((section) => section.first <= index);
+export const isCursorInView = () => tiles.get(cursor)?.isInView;
+
+export function show(newSections) {
+  sections = newSections;
+  ids = [];
+  for (const section of sections) {
+    section.first = ids.length;
+    for (const id of section.ids) ids.push(id);
+  }
+  cursor = -1;
+  selected.clear();
+  tiles.clear();
+  headings.clear();
+  root.replaceChildren();
+  layOut();
+}
+
+export function setCursor(index, reveal = false) {
+  cursor = Math.max(0, Math.min(index, ids.length - 1));
+  if (reveal) {
+    const top = root.getBoundingClientRect().top + rows[rowOf(cursor)].top;
+    const above = $("main > header").offsetHeight + size.heading;
+    const below = innerHeight - $("#dock").offsetHeight - size.height - size.gap;
+    scrollBy(0, top - Math.max(above, Math.min(top, below)));
+  }
+  draw();
+}
+
+// The photo above or below the cursor.
+export function neighbour(step) {
+  const here = rowOf(cursor);
+  const row = rows[here + step]?.length ? rows[here + step] : rows[here + 2 * step];
+  return row?.length ? row.first + Math.min(cursor - rows[here].first, row.length - 1) : cursor;
+}
+
+export function firstInView() {
+  const top = $("main > header").offsetHeight - root.getBoundingClientRect().top;
+  return (rows.find((row) => row.length && row.top >= top) ?? rows.at(-1)).first;
+}
+
+const rowOf = (index) => rows.findIndex((row) => index < row.first + row.length);
+
+function layOut() {
+  const style = getComputedStyle(root);
+  const [least, gap, controls, heading] = ["least", "gap", "controls", "heading"].map((name) =>
+    parseFloat(style.getPropertyValue(`--${name}`)),
+  );
+  const columns = Math.max(1, Math.floor((root.clientWidth + gap) / (least + gap)));
+  const width = (root.clientWidth + gap) / columns - gap;
+  size = { width, height: Math.round(0.9 * width) + controls, gap, heading };
+  rows = [];
+  let top = 0;
+  for (const section of sections) {
+    rows.push({ top, section });
+    top += heading;
+    for (let done = 0; done < section.ids.length; done += columns) {
+      const length = Math.min(columns, section.ids.length - done);
+      rows.push({ top, section, first: section.first + done, length });
+      top += size.height + gap;
+    }
+  }
+  root.style.height = `${top}px`;
+  root.style.setProperty("--width", `${width}px`);
+  root.style.setProperty("--height", `${size.height}px`);
+  draw();
+}
+
+export function draw() {
+  const scrolled = -root.getBoundingClientRect().top;
+  const [from, to] = [scrolled - size.height, scrolled + innerHeight];
+  const wanted = [];
+  for (const row of rows.filter(({ top }) => top > from - MARGIN && top < to + MARGIN)) {
+    if (!row.length) wanted.push(drawHeading(row));
+    for (let column = 0; column < row.length; column++) {
+      const tile = drawTile(row, column);
+      tile.isInView = row.top > from && row.top < to;
+      wanted.push(tile.element);
+    }
+  }
+  const kept = new Set(wanted);
+  for (const [index, tile] of tiles) if (!kept.has(tile.element)) tiles.delete(index);
+  for (const [section, heading] of headings) if (!kept.has(heading)) headings.delete(section);
+  for (const child of [...root.children]) if (!kept.has(child)) child.remove();
+  // In order, for the Tab key, and without moving what is there, which would drop its focus.
+  wanted.forEach((child, at) => root.children[at] === child || root.insertBefore(child, root.children[at]));
+
+  root.classList.toggle("selecting", selected.size > 0);
+  $("#selection").hidden = selected.size === 0;
+  $("#selection b").textContent = `${selected.size.toLocaleString()} selected`;
+  fetchPhotos();
+  loadPictures();
+}
+
+function drawHeading({ top, section }) {
+  if (!headings.has(section)) {
+    const heading = clone("heading");
+    heading.dataset.index = section.first;
+    $("h2", heading).textContent = section.title;
+    $("p", heading).textContent = [count(section.ids.length, "photo"), section.note].filter(Boolean).join(" · ");
+    headings.set(section, heading);
+  }
+  headings.get(section).style.translate = `0 ${top}px`;
+  return headings.get(section);
+}
+
+function drawTile({ top, first, section }, column) {
+  const index = first + column;
+  const id = ids[index];
+  if (!tiles.has(index)) tiles.set(index, new Tile(id, index, id === section.best ? "Sharpest" : undefined));
+  const tile = tiles.get(index);
+  tile.element.style.translate = `${column * (size.width + size.gap)}px ${top}px`;
+  tile.update(selected.has(index), index === cursor);
+  return tile;
+}
+
+// One request at a time, so that a fast scroll asks only for where it stops.
+async function fetchPhotos() {
+  const missing = shownIds().filter((id) => photos.get(id) === undefined);
+  if (isFetching || !missing.length) return;
+  isFetching = true;
+  const arrived = await photos.load(missing).then(() => true, () => false);
+  isFetching = false;
+  if (arrived) fetchPhotos();
+}
+
+// Previews cost the board next to nothing. Sharp thumbnails follow, for what is in view first.
+function loadPictures() {
+  if ($("dialog[open]")) return;
+  const order = [...tiles].sort(([a, one], [b, other]) => other.isInView - one.isInView || a - b);
+  for (const [kind, most] of Object.entries(MOST_LOADING)) {
+    for (const [, tile] of order) {
+      if (loading >= most) return;
+      if (!tile.wants(kind)) continue;
+      loading++;
+      tile.load(kind).finally(() => {
+        loading--;
+        loadPictures();
+      });
+    }
+  }
+}
+
+let isDrawDue = false;
+function drawSoon() {
+  if (isDrawDue) return;
+  isDrawDue = true;
+  requestAnimationFrame(() => {
+    isDrawDue = false;
+    draw();
+  });
+}
+
+addEventListener("scroll", drawSoon, { passive: true });
+addEventListener("resize", layOut);
+addEventListener("close", drawSoon, { capture: true });
+photos.events.addEventListener("change", drawSoon);

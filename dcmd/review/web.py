@@ -1,0 +1,35 @@
+"""What all routes use to read a request and answer it."""
+
+from typing import Annotated, TypeVar
+
+import msgspec
+from flask import abort, current_app, request
+from werkzeug import Response
+
+from dcmd.review.desk import Desk
+from dcmd.review.shelves import Shelf
+
+MOST_ID = 2**53
+Id = Annotated[int, msgspec.Meta(ge=0, le=MOST_ID)]
+
+_Body = TypeVar("_Body", bound=msgspec.Struct)
+
+
+def desk() -> Desk:
+    shared: Desk = current_app.extensions["desk"]
+    return shared
+
+
+def find_shelf(shelf_id: str) -> Shelf:
+    found = (shelf for shelf in desk().shelves()[1] if shelf.id == shelf_id)
+    return next(found, None) or abort(404, "The catalogue has no such card.")
+
+
+def read_body(kind: type[_Body]) -> _Body:
+    if not request.is_json:  # Which no form on another site can claim.
+        abort(415, "Send application/json.")
+    return msgspec.json.decode(request.get_data(as_text=True), type=kind)
+
+
+def json_response(**fields: object) -> Response:
+    return Response(msgspec.json.encode(fields), mimetype="application/json")

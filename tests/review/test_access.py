@@ -1,0 +1,118 @@
+import socket
+from urllib.parse import urlsplit
+
+import pytest
+
+from dcmd.review.access import TOKEN_FILE, Access, load_token, own_names
+from dcmd.review.app import create_app
+
+TOKEN = "0123456789abcdef" * 3
+
+
+@pytest.fixture
+def guarded(desk):
+    return create_app(desk, Access("0.0.0.0", TOKEN)).test_client()
+
+
+@pytest.fixture
+def photo(card):
+    photo = card.add("A.JPG", needs=90, doubtful=True)
+    return f"/photos/{photo.id}/{photo.fingerprint.hex()}"
+
+
+@pytest.mark.parametrize("host", ["localhost:8765", "127.0.0.1:9000", "[::1]:8765", "LOCALHOST"])
+def test_loopback_needs_no_token(client, host):
+    assert client.get("/overview", headers={"Host": host}).status_code == 200
+
+
+@pytest.mark.parametrize(
+    "host", ["evil.example", "localhost.evil.example", "127.0.0.1.example", "192.0.2.1", "[", ""]
+)
+def test_a_foreign_host_is_refused(client, host):
+    for path in "/", "/overview", "/static/main.js":
+        assert client.get(path, environ_overrides={"HTTP_HOST": host}).status_code in (400, 403)
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "image"},
+        {"Sec-Fetch-Site": "same-site"},
+        {"Origin": "http://evil.example"},
+        {"Origin": "http://localhost:3000"},
+        {"Origin": "null"},
+        {"Referer": "http://localhost.evil.example/"},
+    ],
+)
+def test_other_sites_can_neither_see_nor_change(client, card, photo, headers):
+    for path in "/", "/overview", f"{photo}/preview", f"{photo}/original":
+        assert client.get(path, headers=headers).status_code == 403
+    assert client.post(photo, json={"turn": 90}, headers=headers).status_code == 403
+    assert card.on_disk("A.JPG")[0] == 1
+
+
+def test_another_site_may_link_to_the_page_but_not_frame_it(client):
+    link = {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document", "Accept": "text/html"}
+    page = client.get("/", headers=link)
+    assert page.status_code == 200
+    assert "default-src 'none'" in page.headers["Content-Security-Policy"]
+    assert "unsafe" not in page.headers["Content-Security-Policy"]
+    assert client.get("/", headers=link | {"Sec-Fetch-Dest": "iframe"}).status_code == 403
+    assert client.get("/overview", headers=link).status_code == 403
+
+
+def test_a_form_cannot_change_a_photo(client, photo):
+    assert client.post(photo, data='{"turn": 90}', content_type="text/plain").status_code == 415
+
+
+def test_off_loopback_everything_needs_the_token(guarded, photo):
+    for path in "/", "/?token=", "/?token=wrong", "/?token=é", "/overview", f"{photo}/thumbnail":
+        refusal = guarded.get(path)
+        assert refusal.status_code == 403
+        assert TOKEN not in f"{refusal.text} {refusal.headers}"
+    assert guarded.post(photo, json={"turn": 90}).status_code == 403
+
+    welcome = guarded.get(f"/?token={TOKEN}")
+    assert (welcome.status_code, welcome.location) == (303, "/")
+    assert "HttpOnly" in welcome.headers["Set-Cookie"]
+    assert guarded.get(f"{photo}/thumbnail").status_code == 200
+    assert guarded.get("/overview", headers={"Origin": "http://evil.example"}).status_code == 403
+
+
+def test_the_token_does_not_excuse_a_foreign_host(guarded):
+    def status(host):
+        return guarded.get(f"/?token={TOKEN}", headers={"Host": host}).status_code
+
+    assert [status(host) for host in ("192.0.2.7:8765", *own_names())] == [303] * 3
+    assert status("evil.example") == 403
+
+
+@pytest.mark.parametrize("stored", [b"", b"short\n", b"\xff" * 80, b"two words " * 8])
+def test_a_damaged_token_file_gives_no_weak_token(tmp_path, stored):
+    (tmp_path / TOKEN_FILE).write_bytes(stored)
+    token = load_token(tmp_path)
+    assert len(bytes.fromhex(token)) >= 16
+    assert load_token(tmp_path) == token
+
+
+def test_the_token_is_private_and_outlasts_a_restart(card, start):
+    queries = []
+    for _ in range(2):
+        _, link = start("--host", "0.0.0.0")
+        queries.append(urlsplit(link).query)
+    stored = card.config.state_dir / TOKEN_FILE
+    assert queries == [f"token={stored.read_text().strip()}"] * 2
+    assert stored.stat().st_mode & 0o077 == 0
+
+
+def test_by_default_it_listens_on_loopback_alone(start):
+    _, link = start()
+    assert (urlsplit(link).hostname, urlsplit(link).query) == ("127.0.0.1", "")
+
+
+def test_a_port_in_use_is_a_clear_error(start):
+    with socket.create_server(("127.0.0.1", 0)) as other:
+        port = other.getsockname()[1]
+        process, _ = start("--port", str(port))
+        message = process.communicate()[1]
+    assert message == f"Error: cannot listen on 127.0.0.1, port {port}: Address already in use\n"
