@@ -16,7 +16,7 @@ from dcmd.storage.places import Place, locate
 from dcmd.storage.records import Photo
 from dcmd.storage.volumes import mounted_volumes, volume_of
 
-BLURRED_FROM = 4.0
+BLURRED_FROM = 3.2
 """The score from which a photo counts as blurred."""
 _MOST_MEMORY_MB = 40
 
