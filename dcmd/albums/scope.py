@@ -1,13 +1,15 @@
 """Which catalogued photos count: those under a path, and not deleted since."""
 
+import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 from dcmd.storage.catalogue import Catalogue
 from dcmd.storage.places import Place
+from dcmd.storage.records import Photo
 from dcmd.storage.volumes import mounted_volumes, volume_of
 
 
@@ -35,6 +37,9 @@ class Scope:
         """Narrow it, as in `EVERYTHING.where("volume = ?", card.key)`."""
         return type(self)(f"({self.sql}) AND ({sql})", (*self.values, *values))
 
+    def among(self, photo_ids: Iterable[int]) -> Self:
+        return self.where("id IN (SELECT value FROM json_each(?))", json.dumps(list(photo_ids)))
+
     def rows(self, catalogue: Catalogue, columns: str, order: str = "id") -> Iterator[Any]:
         """Stream tuples of `columns`, among which may be `score`, the photo's blur.
 
@@ -56,6 +61,11 @@ class Scope:
 
 
 EVERYTHING = Scope()
+
+
+def photos_by_id(catalogue: Catalogue, photo_ids: Iterable[int]) -> Iterator[Photo]:
+    for photo_id in photo_ids:
+        yield from list(catalogue.select(Photo, "WHERE id = ?", photo_id))
 
 
 def _is_deleted(path: bytes) -> bool:

@@ -20,11 +20,12 @@ _STEEP_PIXELS = 0.2
 """How many pixels make the steepest edges, for each pixel of the picture's side."""
 _FAINTEST_EDGE = 16
 """In grey levels. A direction with no stronger edge shows nothing but sky, haze or noise."""
-_LEAST_SIDE = 32
+_INSIDE = slice(8, -8)  # Filters make up what lies beyond the frame.
+_LEAST_SIDE = 48
 
 
 def edge_width(image: Image) -> float | None:
-    """About 2 for a sharp picture, and at most about 6. None if it has no edges to judge by."""
+    """About 2 for a sharp picture, and 5 for a smear. None if it has no edges to judge by."""
     grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
     scale = min(1.0, math.sqrt(WORKING_PIXELS / grey.size))
     if min(grey.shape) * scale < _LEAST_SIDE:
@@ -36,11 +37,12 @@ def edge_width(image: Image) -> float | None:
     for angle in np.arange(_DIRECTIONS) * math.pi / _DIRECTIONS:
         height = _steepest(smoothed, angle) * _SMOOTHING * math.sqrt(2 * math.pi)
         if height >= _FAINTEST_EDGE:
-            widths.append(height / _steepest(slopes, angle))
+            widths.append(height / max(_steepest(slopes, angle), 1))
     return max(widths, default=None)
 
 
 def _steepest(slopes: list[np.ndarray], angle: float) -> float:
-    along = np.abs(cv2.addWeighted(slopes[0], math.cos(angle), slopes[1], math.sin(angle), 0))
+    across, down = (slope[_INSIDE, _INSIDE] for slope in slopes)
+    along = np.abs(cv2.addWeighted(across, math.cos(angle), down, math.sin(angle), 0))
     rank = round(_STEEP_PIXELS * math.sqrt(along.size))
     return float(np.partition(along.ravel(), -rank)[-rank])

@@ -1,0 +1,238 @@
+"""`dcmd albums`."""
+
+import json
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import click
+from tqdm import tqdm
+
+from dcmd.albums.blur import blurred
+from dcmd.albums.colours import colour_groups
+from dcmd.albums.events import Event, events
+from dcmd.albums.export import Exporter
+from dcmd.albums.mood import choose_tracks, mood_of, write_playlist
+from dcmd.albums.scope import EVERYTHING, Scope
+from dcmd.albums.similar import exact_copies, sharpest, similar_groups
+from dcmd.cli import listing
+from dcmd.cli.listing import Locator, counted, note
+from dcmd.cli.options import with_config
+from dcmd.config import Config
+from dcmd.errors import DcmdError
+from dcmd.storage.catalogue import Catalogue
+
+_HEADINGS = {
+    "events": "Events",
+    "colours": "Colours",
+    "copies": "Exact copies",
+    "similar": "Similar scenes (* marks the sharpest)",
+    "blurred": "Blurred, the worst first",
+}
+
+
+@dataclass(frozen=True)
+class _Group:
+    photo_ids: list[int]
+    name: str | None = None
+    """A group with a name is one line of the table. The others list their photos."""
+    details: dict[str, str | None] = field(default_factory=dict)
+    sharpest: int | None = None
+
+
+@click.command("albums")
+@listing.path_argument
+@click.option(
+    "--only",
+    "kinds",
+    type=click.Choice(list(_HEADINGS), case_sensitive=False),
+    multiple=True,
+    help="List one kind of group. `similar` and `blurred` read the photos not measured yet.",
+)
+@click.option("--event", metavar="NAME", help="Keep to this event, or to all whose name starts so.")
+@click.option(
+    "--export",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Copy the photos, with their RAW and sidecar files, into a folder for each event.",
+)
+@click.option(
+    "--playlist",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write an M3U playlist that suits the photos' colours.",
+)
+@click.option(
+    "--music",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="A folder with a subfolder for each mood. [default: music_dir in the config]",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print a JSON line for each group or copy.")
+@listing.null_option
+@with_config
+def command(
+    config: Config,
+    path: Path | None,
+    kinds: tuple[str, ...],
+    event: str | None,
+    export: Path | None,
+    playlist: Path | None,
+    music: Path | None,
+    as_json: bool,
+    null: bool,
+) -> None:
+    """Group the catalogued photos, in PATH or anywhere, by event, colour, scene and blur."""
+    if as_json and null:
+        raise click.UsageError("choose --json or --null")
+    if (export or playlist) and (kinds or null):
+        raise click.UsageError("--only and --null are for lists, not for --export or --playlist")
+    music = music or config.music_dir
+    with Catalogue(config.state_dir, create=False) as catalogue:
+        scope = listing.scope_of(catalogue, config, path)
+        albums = events(catalogue, scope)
+        if event is not None:
+            albums = _named(albums, event)
+            scope = EVERYTHING.among(i for album in albums for i in album.photo_ids)
+        if playlist:
+            _write_playlist(catalogue, scope.ids(catalogue), music, playlist)
+        if export:
+            is_whole = event is None and not (path and path.is_file())
+            _export(catalogue, albums, export, music, as_json, path, is_whole)
+        elif not playlist:
+            sections = {
+                kind: _groups(kind, catalogue, config, scope, albums)
+                for kind in _HEADINGS
+                if kind in kinds or not kinds
+            }
+            printer = _print_paths if null else _print_json if as_json else _print_tables
+            printer(sections, Locator(catalogue))
+
+
+def _named(albums: list[Event], name: str) -> list[Event]:
+    wanted = name.strip().lower()
+    exact = [album for album in albums if album.name == wanted]
+    if found := exact or [album for album in albums if album.name.startswith(wanted)]:
+        return found
+    raise DcmdError(f"no event is named {name!r}: `dcmd albums --only events` lists them")
+
+
+def _groups(
+    kind: str, catalogue: Catalogue, config: Config, scope: Scope, albums: list[Event]
+) -> Iterator[_Group]:
+    match kind:
+        case "events":
+            for album in albums:
+                details = {
+                    "start": album.start.isoformat() if album.start else None,
+                    "end": album.end.isoformat() if album.end else None,
+                    "category": album.category,
+                    "mood": mood_of(catalogue, album.photo_ids),
+                }
+                yield _Group(album.photo_ids, album.name, details)
+        case "colours":
+            yield from (_Group(g.photo_ids, g.name) for g in colour_groups(catalogue, scope))
+        case "copies":
+            yield from map(_Group, exact_copies(catalogue, scope))
+        case "similar":
+            groups = [group.photo_ids for group in similar_groups(catalogue, scope)]
+            listing.measure_blur(catalogue, config, scope.among(i for g in groups for i in g))
+            yield from (_Group(group, sharpest=sharpest(catalogue, group)) for group in groups)
+        case "blurred":
+            listing.measure_blur(catalogue, config, scope)
+            if photo_ids := blurred(catalogue, scope):
+                yield _Group(photo_ids)
+
+
+def _print_tables(sections: dict[str, Iterator[_Group]], locate: Locator) -> None:
+    for number, (kind, groups) in enumerate(sections.items()):
+        print("\n" * (number > 0) + _HEADINGS[kind], flush=True)
+        printed = 0
+        for printed, group in enumerate(groups, 1):
+            if group.name:
+                start, end, mood = (
+                    group.details.get(key) or "" for key in ("start", "end", "mood")
+                )
+                span = f"{start[11:16]} to {end[11 if end[:10] == start[:10] else 0 : 16]}"
+                cells = f"{group.name:26} {len(group.photo_ids):6}  {mood:9}  {span * bool(start)}"
+                print(f"  {cells.replace('T', ' ')}".rstrip())
+                continue
+            if printed > 1:
+                print()
+            for photo, path in locate(group.photo_ids):
+                print("*" if photo.id == group.sharpest else " ", listing.shown(photo, path))
+        if not printed:
+            print("  none")
+
+
+def _print_json(sections: dict[str, Iterator[_Group]], locate: Locator) -> None:
+    for kind, groups in sections.items():
+        for group in groups:
+            paths, absent, best = [], [], None
+            for photo, path in locate(group.photo_ids):
+                (paths if path else absent).append(name := str(path or listing.on_card(photo)))
+                best = name if photo.id == group.sharpest else best
+            details = {"sharpest": best} if kind == "similar" else group.details
+            line = {"kind": kind, "name": group.name, **details, "paths": paths, "absent": absent}
+            print(json.dumps(line))
+
+
+def _print_paths(sections: dict[str, Iterator[_Group]], locate: Locator) -> None:
+    photo_ids = (i for groups in sections.values() for group in groups for i in group.photo_ids)
+    listing.print_paths(path for _, path in locate(dict.fromkeys(photo_ids)))
+
+
+def _write_playlist(
+    catalogue: Catalogue, photo_ids: Sequence[int], music: Path | None, file: Path
+) -> None:
+    if not music:
+        raise DcmdError("a playlist needs music: give --music, or set music_dir in the config")
+    mood = mood_of(catalogue, photo_ids)
+    if not (tracks := choose_tracks(music, mood, photo_ids)):
+        raise DcmdError(f"the photos' mood is {mood}, and there is no music in {music / mood}")
+    try:
+        write_playlist(file, tracks)
+    except FileExistsError:
+        raise DcmdError(f"{file} exists, and dcmd replaces no file") from None
+    note(f"{file}: {counted(len(tracks), f'{mood} track')}")
+
+
+def _export(
+    catalogue: Catalogue,
+    albums: list[Event],
+    destination: Path,
+    music: Path | None,
+    as_json: bool,
+    root: Path | None,
+    is_whole: bool,
+) -> None:
+    destination.mkdir(parents=True, exist_ok=True)
+    exporter, locate, counts = Exporter(), Locator(catalogue), Counter[str]()
+    photos = ((album, path) for album in albums for _, path in locate(album.photo_ids))
+    total = sum(len(album.photo_ids) for album in albums)
+    for album, path in tqdm(photos, total=total, unit="photo", leave=False, disable=None):
+        counts["absent"] += path is None
+        for copy in exporter.export(path, destination / album.name) if path else ():
+            counts[copy.status] += 1
+            if as_json:
+                tqdm.write(json.dumps(asdict(copy), default=str))
+            elif copy.reason:
+                note(f"{copy.source}: not copied: {copy.reason}")
+    click.echo(
+        f"{counted(counts['copied'], 'file')} copied and verified,"
+        f" {counts['present']} there already, {counts['failed']} failed.",
+        err=as_json,
+    )
+    listing.note_absent(counts["absent"])
+    if is_whole and (others := list(exporter.left_behind(root, destination))):
+        note(
+            f"Not copied: {counted(len(others), 'other file')}, such as {others[0]}."
+            " Only catalogued JPEGs and files of the same name are exported."
+        )
+    for album in albums if music else ():
+        if music and (destination / album.name).is_dir():
+            mood = mood_of(catalogue, album.photo_ids)
+            if tracks := choose_tracks(music, mood, album.photo_ids):
+                with suppress(FileExistsError):
+                    write_playlist(destination / album.name / "playlist.m3u", tracks)
+    sys.exit(1 if counts["failed"] else 0)

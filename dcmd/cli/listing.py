@@ -1,0 +1,94 @@
+"""What `albums` and `find` share: the photos that PATH means, and how they are printed."""
+
+import os
+import shlex
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import click
+from tqdm import tqdm
+
+from dcmd.albums import blur
+from dcmd.albums.scope import EVERYTHING, Scope, photos_by_id
+from dcmd.config import Config
+from dcmd.daemon.status import printable
+from dcmd.errors import DcmdError
+from dcmd.storage.catalogue import Catalogue
+from dcmd.storage.places import locate
+from dcmd.storage.records import Photo
+from dcmd.storage.volumes import mounted_volumes
+
+path_argument = click.argument("path", required=False, type=click.Path(exists=True, path_type=Path))
+null_option = click.option(
+    "-0", "--null", is_flag=True, help="Print only paths, each ended by NUL, as for xargs -0."
+)
+
+
+def scope_of(catalogue: Catalogue, config: Config, path: Path | None) -> Scope:
+    scope = Scope.under(path) if path else EVERYTHING
+    if next(scope.rows(catalogue, "id", order="volume, path"), None):
+        return scope
+    where = f"no photo in {printable(path)} is" if path else "no photos are"
+    target = printable(shlex.quote(str(path))) if path else "FOLDER"
+    raise DcmdError(
+        f"{where} in the catalogue in {config.state_dir}. `dcmd run {target}` turns, tags and"
+        " catalogues them; for the service's catalogue, use sudo"
+    )
+
+
+def measure_blur(catalogue: Catalogue, config: Config, scope: Scope) -> None:
+    photo_ids = blur.unmeasured(catalogue, scope)
+    scoring = blur.measure(catalogue, config, photo_ids)
+    bar = tqdm(scoring, "Measuring blur", len(photo_ids), leave=False, unit="photo", disable=None)
+    if waiting := len(photo_ids) - sum(1 for _ in bar):
+        note(f"The daemon is at work, so blur is not measured yet in {counted(waiting)}.")
+    elif photo_ids and (unread := blur.unmeasured(catalogue, scope)):
+        [first] = photos_by_id(catalogue, unread[:1])
+        note(
+            f"Blur is not measured in {counted(len(unread))} that cannot be decoded or changed"
+            f" since the last `dcmd run`, such as {shown(first, locate(first, mounted_volumes()))}."
+        )
+
+
+class Locator:
+    def __init__(self, catalogue: Catalogue) -> None:
+        self._catalogue = catalogue
+        self._volumes = mounted_volumes()
+
+    def __call__(self, photo_ids: Iterable[int]) -> Iterator[tuple[Photo, Path | None]]:
+        """Each photo with its path, or with None if its card is not inserted."""
+        for photo in photos_by_id(self._catalogue, photo_ids):
+            yield photo, locate(photo, self._volumes)
+
+
+def on_card(photo: Photo) -> str:
+    serial, _, label = photo.volume.partition("/")
+    return f"{f'{label} {serial}'.strip()}:{os.fsdecode(photo.path)}"
+
+
+def shown(photo: Photo, path: Path | None) -> str:
+    return printable(path or f"{on_card(photo)} (card not inserted)")
+
+
+def print_paths(paths: Iterable[Path | None]) -> None:
+    absent = 0
+    for path in paths:
+        if path:
+            sys.stdout.buffer.write(os.fsencode(path) + b"\0")
+        absent += path is None
+    sys.stdout.buffer.flush()
+    note_absent(absent)
+
+
+def note_absent(photos: int) -> None:
+    if photos:
+        note(f"Left out: {counted(photos)} on cards that are not inserted.")
+
+
+def note(text: str) -> None:
+    tqdm.write(printable(text), sys.stderr)
+
+
+def counted(number: int, noun: str = "photo") -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
