@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Self, TypeVar
 
 import cv2
+import msgspec
 
 from dcmd.config import Config
 from dcmd.corrections import Corrections
@@ -18,7 +19,7 @@ from dcmd.daemon.status import printable
 from dcmd.errors import ModelError
 from dcmd.learning.store import FILE, known_categories
 from dcmd.outcome import Outcome
-from dcmd.review.pictures import path_of
+from dcmd.review.pictures import MOST_DECODE_MB, path_of
 from dcmd.review.shelves import Shelf, read_shelves
 from dcmd.storage.catalogue import Catalogue
 from dcmd.storage.records import Photo
@@ -32,6 +33,9 @@ class Desk:
     def __init__(self, config: Config) -> None:
         cv2.setNumThreads(1)
         self.config = config
+        if config.rotate == "tag":  # Turning pixels needs the full allowance.
+            memory_mb = min(config.decode_memory_mb, MOST_DECODE_MB)
+            config = msgspec.structs.replace(config, decode_memory_mb=memory_mb)
         with ExitStack() as stack:
             self._catalogue = stack.enter_context(Catalogue(config.state_dir))
             self._corrections = stack.enter_context(Corrections(config))

@@ -19,11 +19,12 @@ from dcmd.vision.evidence import Image
 
 NOT_INSERTED = "its card is not inserted"
 CHANGED = "the file has changed since dcmd last looked at it"
+MOST_DECODE_MB = 32
+"""Less than the daemon gets, since it may be decoding too."""
 
 _LEAST_SIDE = 256
 _MOST_SIDE = 512
 _STAND_IN_SIDE = 128
-_MOST_DECODE_MB = 32  # The daemon may be decoding too.
 
 
 def path_of(photo: Photo) -> Path:
@@ -61,7 +62,7 @@ def preview(photo: Photo) -> bytes | None:
 def thumbnail(photo: Photo, memory_mb: int) -> bytes:
     """From the picture itself, which an embedded preview may no longer match."""
     with opened(photo) as (file, header):
-        return _encode(read_pixels(file, header, _LEAST_SIDE, min(memory_mb, _MOST_DECODE_MB)))
+        return _encode(read_pixels(file, header, _LEAST_SIDE, min(memory_mb, MOST_DECODE_MB)))
 
 
 def _encode(image: Image) -> bytes:

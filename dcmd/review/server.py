@@ -7,7 +7,7 @@ import socket
 from collections.abc import Callable
 from contextlib import suppress
 
-import waitress
+from waitress.server import create_server
 
 from dcmd.config import Config
 from dcmd.errors import DcmdError
@@ -26,7 +26,7 @@ def serve(config: Config, host: str, port: int, announce: Callable[[str], None])
         token = None if bound.is_loopback else load_token(config.state_dir)
         # A browser asks for many pictures at once, so a queue is no cause for a warning.
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-        server = waitress.create_server(
+        server = create_server(
             create_app(desk, Access(host, token)),
             sockets=[listener],
             threads=6,

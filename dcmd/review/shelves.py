@@ -78,8 +78,8 @@ def shelf_of(progress: Progress) -> Shelf:
 def to_review(catalogue: Catalogue, shelf: Shelf) -> list[Section]:
     groups = _grouped(catalogue, shelf, _STATE)
     sections = [
-        Section("In doubt", groups["doubtful"], "Shown with the suggested turn, not yet applied"),
-        Section("Turned", groups["turned"], "dcmd has turned these"),
+        Section("In doubt", groups["doubtful"], "Shown as suggested, not yet turned"),
+        Section("Turned", groups["turned"], "By dcmd, and not yet checked"),
         Section("Checked", groups["checked"], "dcmd never turns these again"),
     ]
     return [section for section in sections if section.ids]

@@ -1,14 +1,19 @@
 import wave
 from dataclasses import replace
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
 from urllib.parse import urlsplit
 
 import pytest
 
 from dcmd.albums.mood import MOODS
+from dcmd.corrections import Corrections
 from dcmd.daemon.status import Progress
 from dcmd.storage.catalogue import Catalogue
 from tests import needs
 from tests.jpeg import make
+from tests.review.scenes import pebbles
 
 expect = pytest.importorskip("playwright.sync_api").expect
 pytestmark = needs.program("chromium")
@@ -33,7 +38,7 @@ def test_from_a_doubt_to_a_corrected_file_and_back(card, visit):
     page.keyboard.press("a")
     expect(first).to_have_attribute("data-state", "checked")
     assert card.on_disk("A.JPG") == (6, {"water"})
-    page.keyboard.press("k")
+    page.keyboard.press("d")
     expect(second).to_have_attribute("data-state", "checked")
     assert card.on_disk("B.JPG") == (1, {"water"})
 
@@ -57,6 +62,16 @@ def test_many_at_once_and_one_that_is_refused(card, visit):
     page.locator("#selection").get_by_label("Accept").click()
     expect(page.locator("#toast")).to_contain_text("B.JPG was not changed: it is write-protected")
     assert [card.on_disk(name)[0] for name in card.originals] == [6, 1, 8]
+
+
+def test_a_turn_made_elsewhere_shows(card, visit):
+    card.add("A.JPG", needs=90, doubtful=True)
+    image = tile(visit(), "A.JPG").locator("img")
+    expect(image).to_have_js_property("naturalWidth", 400)
+    with Corrections(card.config) as corrections:
+        corrections.correct(card.folder / "A.JPG", 270)
+    expect(image).to_have_js_property("naturalWidth", 300)
+    expect(image).to_have_css("rotate", "0deg")
 
 
 def test_on_a_phone_with_the_token(card, browser, start):
@@ -113,6 +128,27 @@ def test_ten_thousand_photos_make_a_small_page(card, visit):
     expect(page.locator(".tile.cursor")).to_be_in_viewport()
     assert page.locator(".tile").count() < 60
     assert page.evaluate("() => performance.getEntriesByType('resource').length") < 200
+
+
+def test_another_site_cannot_show_a_photo(card, browser, start):
+    photo = card.add("A.JPG")
+    picture = f"{start()[1]}photos/{photo.id}/{photo.fingerprint.hex()}/thumbnail"
+    (card.home / "index.html").write_text(f'<img src="{picture}">')
+    handler = partial(SimpleHTTPRequestHandler, directory=card.home)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as site, browser.new_page() as page:
+        Thread(target=site.serve_forever, daemon=True).start()
+        assert page.goto(picture).ok  # So the browser has it in its cache too.
+        page.goto(f"http://127.0.0.1:{site.server_port}/")
+        site.shutdown()
+        expect(page.locator("img")).to_have_js_property("complete", True)
+        expect(page.locator("img")).to_have_js_property("naturalWidth", 0)
+
+
+def test_the_sharpest_of_similar_photos_is_marked(card, visit):
+    card.add("A.JPG", image=pebbles(blur=5)), card.add("B.JPG", image=pebbles())
+    page = visit()
+    page.get_by_role("link", name="Similar").click()
+    expect(page.locator(".tile", has_text="Sharpest")).to_contain_text("B.JPG")
 
 
 def test_a_slideshow_plays_the_albums_music(card, visit):

@@ -7,7 +7,6 @@ import urllib.request
 from datetime import datetime
 from urllib.error import HTTPError
 
-import cv2
 import msgspec
 import pytest
 from PIL import Image
@@ -17,6 +16,7 @@ from dcmd.daemon.status import Progress
 from dcmd.learning.store import FILE
 from dcmd.storage.catalogue import Catalogue
 from tests.jpeg import make
+from tests.review.scenes import pebbles
 
 
 def address(photo):
@@ -193,12 +193,7 @@ def test_events_and_colours(client, card):
 
 
 def test_blur_is_measured_on_request_but_never_during_a_card(client, card, daemon):
-    image = cv2.resize(make.picture(24, 18), (960, 720), interpolation=cv2.INTER_NEAREST) // 2
-    image[:120] = 250
-    for x in range(20, 960, 80):
-        cv2.circle(image, (x, 200 + x // 2), 30, (255, 255, 255), -1)
-    shaken = card.add("A.JPG", image=cv2.GaussianBlur(image, (0, 0), 5))
-    sharp = card.add("B.JPG", image=image)
+    shaken, sharp = card.add("A.JPG", image=pebbles(blur=5)), card.add("B.JPG", image=pebbles())
     assert view(client, "blurred") == {"sections": [], "unmeasured": [shaken.id, sharp.id]}
 
     daemon.append(Progress(kind="card", root=str(card.home / "HOLIDAY")))

@@ -7,8 +7,8 @@ import * as slideshow from "./slideshow.js";
 import { categoryAt } from "./tile.js";
 import * as viewer from "./viewer.js";
 
-const EDITS = { a: "accept", k: "keep", l: "left", r: "right", u: "undo" };
-const VERDICTS = ["accept", "keep"];
+const EDITS = { a: "accept", d: "decline", l: "left", r: "right", u: "undo" };
+const VERDICTS = ["accept", "decline"];
 
 let anchor = 0; // where a range that Shift selects begins
 
@@ -17,6 +17,8 @@ function edit(action, category) {
   const isVerdict = VERDICTS.includes(action);
   const isMany = grid.selected.size > 0 && !viewer.isOpen();
   const indexes = isMany ? [...grid.selected].sort((a, b) => a - b) : [grid.cursor];
+  const question = `Restore the originals of ${indexes.length} photos? Your own changes go too.`;
+  if (action === "undo" && indexes.length > 1 && !confirm(question)) return;
   photos.change(indexes.map((index) => grid.ids[index]), action, category);
   if (isMany && isVerdict) selectNone();
   else if (isVerdict) step(1);
@@ -58,13 +60,13 @@ function editTile(tile, action, category) {
 }
 
 document.addEventListener("click", (event) => {
+  if (event.detail) event.target.closest("button, a")?.blur(); // Or Space would press it again.
   const button = event.target.closest("[data-action]");
   if (!button || slideshow.isOpen()) return;
   const { action } = button.dataset;
   const holder = button.closest("[data-index]");
   if (!grid.selected.size) anchor = Math.max(grid.cursor, 0);
   if (holder) grid.setCursor(Number(holder.dataset.index));
-  if (event.detail) button.blur(); // So that Space does not press it again.
 
   if (action === "open" || action === "select") {
     const isSelecting = action === "select" || grid.selected.size || event.ctrlKey || event.metaKey;

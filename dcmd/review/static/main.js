@@ -58,7 +58,7 @@ function showEmpty(title, hint = "") {
   $("#empty p").textContent = hint;
 }
 
-async function list() {
+async function list(isAskedFor = false) {
   const { shelf, view } = place();
   const key = `${shelf?.id}/${view}`;
   if (key !== listed?.key) {
@@ -73,6 +73,7 @@ async function list() {
   try {
     const { sections, unmeasured = [] } = await ask(`/shelves/${key}`);
     if (mine !== listed) return;
+    if (grid.ids.length && !isAskedFor && isInUse()) return void (mine.isStale = true);
     grid.show(sections);
     showEmpty(...(sections.length ? [""] : NOTHING_IN[view]));
     if (unmeasured.some((id) => !measured.has(id))) await measure(mine, unmeasured);
@@ -128,7 +129,7 @@ photos.events.addEventListener("report", ({ detail: { text, failed, busy } }) =>
   if (!busy) toastTimer = setTimeout(() => (toast.hidden = true), TOAST_MS[failed ? "failed" : "done"]);
 });
 photos.events.addEventListener("change", drawFrame);
-$("#fresh").addEventListener("click", list);
+$("#fresh").addEventListener("click", () => list(true));
 addEventListener("hashchange", () => overview && list());
 addEventListener("beforeunload", (event) => photos.isSaving() && event.preventDefault());
 addEventListener("unhandledrejection", ({ reason }) => {

@@ -32,9 +32,16 @@ export async function load(ids, again = false) {
     const { photos } = await ask(`/photos?ids=${batch}`);
     const found = new Map(photos.map((photo) => [photo.id, photo]));
     const isCurrent = saved === savedBefore && !isSaving();
-    for (const id of batch) if (isCurrent || !known.has(id)) known.set(id, found.get(id) ?? null);
+    for (const id of batch) if (isCurrent || !known.has(id)) store(id, found.get(id));
     emit("change");
   }
+}
+
+// `lineage` lasts through this page's own changes, after which an image on screen still holds.
+function store(id, photo, isOwnChange = false) {
+  const old = known.get(id);
+  const isKin = old && (isOwnChange || old.version === photo?.version);
+  known.set(id, photo ? { ...photo, lineage: isKin ? old.lineage : photo.version } : null);
 }
 
 // Reads `ids` again, and forgets all others.
@@ -47,8 +54,8 @@ export async function refresh(ids) {
 export function stateOf(photo) {
   if (photo.absence) return ["absent", photo.absence];
   if (problem(photo.id)) return ["failed", "Not saved"];
-  const turn = (degrees) => ({ 90: "right", 180: "180°", 270: "left" })[degrees];
-  if (photo.doubtful) return ["doubtful", `Turn ${turn(photo.suggestion) ?? "it"}?`];
+  const turn = (degrees) => (degrees === 270 ? "↺ 90°" : `↻ ${degrees}°`);
+  if (photo.doubtful) return ["doubtful", photo.suggestion ? `${turn(photo.suggestion)} suggested` : "In doubt"];
   if (photo.checked) return ["checked", photo.turned ? `✓ Turned ${turn(photo.turned)}` : "✓ Checked"];
   if (photo.turned) return ["turned", `Turned ${turn(photo.turned)}`];
   return photo.skipped ? ["skipped", "Skipped"] : ["plain", ""];
@@ -57,7 +64,7 @@ export function stateOf(photo) {
 // What each action asks for, or null where it has nothing to do.
 const CHANGES = {
   accept: (photo) => (photo.checked && !photo.doubtful ? null : { target: shownTurn(photo) }),
-  keep: (photo) => (photo.doubtful ? { target: photo.turned } : null),
+  decline: (photo) => (photo.doubtful ? { target: photo.turned } : null),
   left: (photo) => ({ target: shownTurn(photo) + 270 }),
   right: (photo) => ({ target: shownTurn(photo) + 90 }),
   undo: (photo) => (photo.edited || isBusy(photo.id) ? { undo: true, target: 0 } : null),
@@ -120,6 +127,6 @@ async function saveAll() {
 async function save(photo, { target, category, undo }) {
   const turn = target === undefined ? null : (((target - photo.turned) % 360) + 360) % 360;
   const answer = await ask(address(photo), undo ? { undo } : { turn, category });
-  known.set(photo.id, answer.photo);
+  store(photo.id, answer.photo, true);
   return answer.note;
 }

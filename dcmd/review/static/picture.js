@@ -7,6 +7,7 @@ export class Picture {
   #image = null;
   #loading = null;
   #turnedAtLoad = 0;
+  #lineage = null;
   #angle = 0;
 
   constructor(frame, id) {
@@ -28,10 +29,16 @@ export class Picture {
     this.#loading = null;
     this.#image = image;
     this.#turnedAtLoad = photo.turned;
+    this.#lineage = photo.lineage;
     this.turn(get(this.id) ?? photo);
     image.dataset.kind = kind;
     this.frame.replaceChildren(image);
     return true;
+  }
+
+  // Whether someone else has changed the file since the image was loaded.
+  isOutdated(photo) {
+    return this.#image !== null && this.#lineage !== photo.lineage;
   }
 
   cancel() {

@@ -5,12 +5,12 @@ import * as photos from "./photos.js";
 
 const MOST_FOR_MUSIC = 5000;
 const IDLE_MS = 2500;
-const AHEAD = 20;
+const AHEAD = 100;
 
 const root = $("#slideshow");
 const slides = $(".slides", root);
 const audio = $("audio", root);
-let show = null; // { ids, at, track, mood, seconds, tracks, silence, next }
+let show = null;
 let timer = 0;
 let idleTimer = 0;
 
@@ -23,6 +23,7 @@ export async function play({ title, ids }, from) {
   root.classList.remove("paused");
   root.showModal();
   root.firstElementChild.requestFullscreen?.().catch(() => {}); // An iPhone has no full screen.
+  mine.wakeLock = navigator.wakeLock?.request().catch(() => {});
   wake();
   const music = await ask("/slideshow", { ids: ids.slice(0, MOST_FOR_MUSIC) }).catch(() => ({}));
   if (mine !== show) return;
@@ -132,6 +133,7 @@ root.addEventListener("keydown", (event) => {
 });
 root.addEventListener("mousemove", wake);
 root.addEventListener("close", () => {
+  show.wakeLock?.then((lock) => lock?.release());
   show = null;
   clearTimeout(timer);
   audio.removeAttribute("src");

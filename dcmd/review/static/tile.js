@@ -39,6 +39,8 @@ export class Tile {
   #tried = new Set();
   #offered = null;
   #shows = null;
+  isLoading = false;
+  isInView = false;
 
   constructor(id, index, mark) {
     this.id = id;
@@ -79,7 +81,8 @@ export class Tile {
 
   wants(kind) {
     const photo = photos.get(this.id);
-    if (!photo || this.isLoading || this.#shows === "thumbnail" || this.#shows === kind) return false;
+    if (!photo || this.isLoading) return false;
+    if ([kind, "thumbnail"].includes(this.#shows) && !this.picture.isOutdated(photo)) return false;
     if (kind === "thumbnail" && (photo.absence || photos.isBusy(photo.id))) return false;
     return !this.#tried.has(kind + photo.version + photo.absence);
   }

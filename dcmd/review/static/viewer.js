@@ -17,6 +17,7 @@ export const close = () => root.close();
 
 export function open() {
   root.showModal();
+  $(".stage", root).append($("#toast"));
   show();
 }
 
@@ -43,6 +44,7 @@ async function show() {
 function update() {
   const photo = root.open && photos.get(picture.id);
   if (!photo) return;
+  if (picture.isOutdated(photo)) return show();
   showState(root, photo);
   picture.turn(photo);
   const when = { dateStyle: "medium", timeStyle: "short" };
@@ -62,11 +64,15 @@ function update() {
 async function showKeywords(address) {
   if (address === keywordsOf) return;
   keywordsOf = address;
+  $(".keywords", root).replaceChildren();
   const { keywords } = await ask(`${address}/keywords`).catch(() => ({ keywords: [] }));
   if (address !== keywordsOf) return;
   $(".keywords", root).replaceChildren(...keywords.map((textContent) => element("li", { textContent })));
 }
 
-root.addEventListener("close", () => picture.cancel());
+root.addEventListener("close", () => {
+  picture.cancel();
+  $("#dock").prepend($("#toast"));
+});
 photos.events.addEventListener("change", update);
 onSwipe($(".stage", root), move);

@@ -1,0 +1,116 @@
+"""Measure the CPU time of each request to `dcmd review`, and the server's peak memory.
+
+python tools/bench_review.py [PHOTOS]
+"""
+
+import json
+import re
+import subprocess
+import sys
+import tempfile
+import urllib.request
+from dataclasses import replace
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from dcmd.photofile import Content
+from dcmd.samples import camera_file, drawn_landscape, enlarged
+from dcmd.storage.catalogue import Catalogue
+from dcmd.storage.places import Place
+from dcmd.storage.records import Photo
+from dcmd.storage.volumes import volume_of
+
+START = datetime(2024, 6, 1)
+SCENE_BYTES = 128
+
+
+def record_of(path: Path) -> Photo:
+    with path.open("rb") as file:
+        photo = Content.read(file).describe(Place(path, volume_of(path)))
+    return replace(photo, review=True, best_turn=90, category="water")
+
+
+def make_card(home: Path, photos: int) -> None:
+    """Photo 1 has 24 megapixels, and all but the first two are empty files.
+
+    Photo 2 is progressive, with 12: about the most that is decoded whole, and so the worst case.
+    """
+    folder = home / "card/DCIM/100BENCH"
+    folder.mkdir(parents=True)
+    image = enlarged(drawn_landscape(600, 400, seed=0), (6000, 4000), seed=0)
+    (folder / "A.JPG").write_bytes(camera_file(image, START))
+    cv2.imwrite(str(folder / "B.JPG"), image[:3000, :4000], (cv2.IMWRITE_JPEG_PROGRESSIVE, 1))
+    rng = np.random.default_rng(0)
+    with Catalogue(home / "state") as catalogue, catalogue.durably():
+        model = catalogue.save(record_of(folder / "A.JPG"))
+        catalogue.save(record_of(folder / "B.JPG"))
+        for number in range(2, photos):
+            (path := folder / f"{number:06}.JPG").touch()
+            photo = replace(
+                model,
+                id=None,
+                path=bytes(path).lstrip(b"/"),
+                picture=rng.bytes(16),
+                taken=(START + timedelta(days=number // 200, minutes=number)).isoformat(),
+                sketch=rng.bytes(768),
+                scene=rng.bytes(SCENE_BYTES),
+            )
+            catalogue.save(photo)
+
+
+def measure(link: str, process: Path) -> None:
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+    def cpu_ms() -> float:
+        return sum(int(f.read_text().split()[0]) for f in process.glob("task/*/schedstat")) / 1e6
+
+    def ask(name: str, path: str, body: object = None) -> Any:
+        data = json.dumps(body).encode() if body else None
+        request = urllib.request.Request(link + path, data, {"Content-Type": "application/json"})
+        before = cpu_ms()
+        with opener.open(request) as response:
+            answer = response.read()
+        spent = cpu_ms() - before
+        memory = dict(re.findall(r"(\w+):\s+(\d+) kB", (process / "status").read_text()))
+        peak, files = int(memory["VmHWM"]) >> 10, int(memory["RssFile"]) >> 10
+        print(f"{name:32} {spent:6.0f} ms   peak so far {peak} MB, {files} MB of it libraries")
+        return json.loads(answer) if answer.startswith(b"{") else None
+
+    ask("page", "")
+    [shelf] = ask("cards, after a change", "overview")["shelves"]
+    ask("cards, unchanged", "overview")
+    for view in "review", "all":
+        ask(f"view: {view}", f"shelves/{shelf['id']}/{view}")
+    ids = ",".join(map(str, range(1, 41)))
+    photos = ask("details of 40 photos", f"photos?ids={ids}")["photos"]
+    plain, progressive = (f"photos/{photo['id']}/{photo['version']}" for photo in photos[:2])
+    for kind in "preview", "thumbnail", "original":
+        ask(kind, f"{plain}/{kind}")
+    ask("accept", plain, {"turn": 90})
+    for view in "events", "colours", "similar", "blurred":
+        ask(f"view: {view}", f"shelves/{shelf['id']}/{view}")
+    ask("blur", "blur", {"id": 1})
+    ask("progressive: thumbnail", f"{progressive}/thumbnail")
+    ask("progressive: blur", "blur", {"id": 2})
+    ask("progressive: accept", progressive, {"turn": 90})
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        make_card(Path(folder).resolve(), int(sys.argv[1]) if sys.argv[1:] else 10_000)
+        options = ["--state-dir", f"{folder}/state", "--host", "127.0.0.1", "--port", "0"]
+        command = [sys.executable, "-m", "dcmd", "review", *options]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+            try:
+                assert server.stdout
+                measure(server.stdout.readline().split()[1], Path(f"/proc/{server.pid}"))
+            finally:
+                server.terminate()
+
+
+if __name__ == "__main__":
+    main()
