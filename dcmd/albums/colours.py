@@ -16,7 +16,7 @@ COLOURS = (
     *("brown", "white", "grey", "black"),
 )
 # Nearly every photo has shadows and dull ground, and nobody calls them its colour.
-_SALIENCE = np.array([2, 2, 2, 1.2, 1.2, 2, 2, 0.8, 0.8, 0.6, 0.7])
+_SALIENCE = np.array([2, 2, 2, 1.2, 1.2, 2, 2, 0.7, 0.8, 0.5, 0.7])
 _MAIN_SHARE = 0.2
 _MOST_MAIN_COLOURS = 3
 _SMALLEST_PAIR_GROUP = 5
@@ -78,8 +78,8 @@ def _names() -> NDArray[np.intp]:
         ("grey", is_neutral),
         ("red", is_reddish & (saturation > 0.55) & (value > 0.3)),
         ("pink", (is_reddish | (hue >= 305)) & (value > 0.65)),
-        ("orange", (hue < 42) & (saturation > 0.55) & (value > 0.7)),
-        ("yellow", (hue >= 42) & (hue < 68) & (saturation > 0.35) & (value > 0.65)),
+        ("orange", (hue < 40) & (saturation > 0.55) & (value > 0.7)),
+        ("yellow", (hue >= 40) & (hue < 63) & (saturation > 0.48) & (value > 0.65)),
         ("brown", is_reddish | (hue < 54)),
         ("green", hue < 172),
         ("blue", hue < 255),

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from dcmd.albums.scope import EVERYTHING, Scope
 from dcmd.storage.catalogue import Catalogue
-from dcmd.vision.evidence import CATEGORIES, OTHER
+from dcmd.vision.evidence import OTHER
 
 _HOUR, _DAY = 3600, 86400
 SHORTEST_BREAK = _HOUR
@@ -31,8 +31,7 @@ _NUMBERED_BY_CAMERA = re.compile(rb"\w{4}\d{4}\.\w+")
 
 _SHOT = np.dtype(
     [
-        *[(name, "i4") for name in ("id", "folder", "camera")],
-        ("category", "i1"),
+        *[(name, "i4") for name in ("id", "folder", "camera", "category")],
         ("numbered", "?"),
         ("time", "f8"),
     ]
@@ -55,7 +54,8 @@ class Event:
 
 def events(catalogue: Catalogue, scope: Scope = EVERYTHING) -> list[Event]:
     """Put each photo in one event. The oldest comes first, and those without a date last."""
-    shots = np.fromiter(_read(catalogue, scope), _SHOT)
+    categories: dict[str, int] = defaultdict(count(1).__next__, {OTHER: 0})
+    shots = np.fromiter(_read(catalogue, scope, categories), _SHOT)
     shots = shots[np.argsort(shots["folder"], kind="stable")]
     is_dated = ~np.isnan(shots["time"])
     undated: list[_Indices] = []
@@ -68,8 +68,8 @@ def events(catalogue: Catalogue, scope: Scope = EVERYTHING) -> list[Event]:
 
     names: Counter[str] = Counter()
     return [
-        *(_event(shots[members], names, is_dated=True) for members in dated),
-        *(_event(shots[members], names, is_dated=False) for members in undated),
+        *(_event(shots[members], [*categories], names, is_dated=True) for members in dated),
+        *(_event(shots[members], [*categories], names, is_dated=False) for members in undated),
     ]
 
 
@@ -78,7 +78,9 @@ def seconds(taken: str | None) -> float:
     return (datetime.fromisoformat(taken) - _EPOCH).total_seconds() if taken else np.nan
 
 
-def _read(catalogue: Catalogue, scope: Scope) -> Iterator[tuple[Any, ...]]:
+def _read(
+    catalogue: Catalogue, scope: Scope, categories: dict[str, int]
+) -> Iterator[tuple[Any, ...]]:
     folders: dict[object, int] = defaultdict(count().__next__)
     cameras: dict[object, int] = defaultdict(count().__next__)
     columns = "id, volume, path, category, taken, camera, camera_serial"
@@ -90,7 +92,7 @@ def _read(catalogue: Catalogue, scope: Scope) -> Iterator[tuple[Any, ...]]:
             photo_id,
             folders[volume, folder],
             cameras[tuple(camera)],
-            CATEGORIES.index(category or OTHER),
+            categories[category or OTHER],
             _NUMBERED_BY_CAMERA.fullmatch(name) is not None,
             seconds(taken),
         )
@@ -156,10 +158,10 @@ def _cut(members: _Indices, is_break: NDArray[np.bool]) -> list[_Indices]:
     return np.split(members, np.flatnonzero(is_break) + 1) if len(members) else []
 
 
-def _event(shots: _Shots, names: Counter[str], is_dated: bool) -> Event:
-    counts = np.bincount(shots["category"], minlength=len(CATEGORIES))
-    counts[CATEGORIES.index(OTHER)] = 0
-    category = CATEGORIES[counts.argmax()] if counts.max() >= _MAIN_SHARE * len(shots) else None
+def _event(shots: _Shots, categories: list[str], names: Counter[str], is_dated: bool) -> Event:
+    counts = np.bincount(shots["category"])
+    counts[categories.index(OTHER)] = 0
+    category = categories[counts.argmax()] if counts.max() >= _MAIN_SHARE * len(shots) else None
     start = _moment(np.nanmin(shots["time"])) if is_dated else None
     end = _moment(np.nanmax(shots["time"])) if is_dated else None
     name = f"{start.date() if start else 'undated'} {category or ''}".strip()

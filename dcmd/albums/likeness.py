@@ -3,6 +3,7 @@
 from functools import cache
 from itertools import product
 
+import cv2
 import numpy as np
 
 from dcmd.albums.neighbours import Vectors, unit
@@ -13,7 +14,7 @@ _WINDOW = 10
 _ZOOMS = (0.8, 0.9, 1, 1.11, 1.25)
 _SHIFTS = (-2.4, -1.6, -0.8, 0, 0.8, 1.6, 2.4)
 _MIDDLE = slice((SIDE - _WINDOW) // 2, (SIDE + _WINDOW) // 2)
-OUTLINE_SIZE = 128
+_NOISE = 5
 
 
 def overlap(first: bytes, second: bytes) -> float:
@@ -23,7 +24,7 @@ def overlap(first: bytes, second: bytes) -> float:
     samplers = _samplers()
     across = samplers.reshape(len(_ZOOMS), -1, SIDE) @ _grey(second)
     windows = (across[:, None] @ samplers.transpose(0, 1, 3, 2)).reshape(-1, _WINDOW**2)
-    return float((_normal(windows) @ _normal(turns).T).max())
+    return float((_detail(windows) @ _detail(turns).T).max())
 
 
 def outline(sketch: bytes) -> Vectors:
@@ -40,11 +41,20 @@ def outline(sketch: bytes) -> Vectors:
 
 
 def _grey(sketch: bytes) -> Floats:
-    return np.asarray(to_image(sketch) @ np.ones(3, np.float32))
+    """Smoothed, so that a shift by part of a pixel changes little."""
+    return np.asarray(cv2.GaussianBlur(to_image(sketch) @ np.ones(3, np.float32), (3, 3), 0.6))
 
 
-def _normal(rows: Floats) -> Floats:
-    return unit(rows - rows.mean(axis=1, keepdims=True))
+def _detail(windows: Floats) -> Floats:
+    """Unit vectors of what is left without the broad shading, which all horizons share."""
+    rest = windows - windows @ _shadings() @ _shadings().T
+    return np.asarray(rest / np.sqrt(np.vecdot(rest, rest) + _NOISE**2)[:, None])
+
+
+@cache
+def _shadings() -> Floats:
+    y, x = np.indices((_WINDOW, _WINDOW), np.float32).reshape(2, -1)
+    return np.asarray(np.linalg.qr(np.stack([x**0, x, y, x * x, x * y, y * y], axis=1)).Q)
 
 
 @cache

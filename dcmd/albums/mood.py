@@ -14,16 +14,16 @@ from dcmd.storage.catalogue import Catalogue
 
 # Each mood's colours, and the share of an ordinary photo that they cover.
 _MOODS = {
-    "calm": (("blue", "white"), 0.25),
-    "fresh": (("green",), 0.13),
-    "cheerful": (("red", "orange", "yellow", "pink", "purple"), 0.07),
-    "nostalgic": (("brown", "grey"), 0.44),
-    "dramatic": (("black",), 0.11),
+    "calm": (("blue", "white"), 0.21),
+    "fresh": (("green",), 0.1),
+    "cheerful": (("red", "orange", "yellow", "pink", "purple"), 0.04),
+    "nostalgic": (("brown", "grey"), 0.5),
+    "dramatic": (("black",), 0.15),
 }
 MOODS = tuple(_MOODS)
 SECONDS_PER_PHOTO = 5
 _SECONDS_PER_TRACK = 180
-_MOST_SAMPLES = 200
+_MOST_SAMPLES = 60
 _AUDIO = {".aac", ".flac", ".m4a", ".mp3", ".oga", ".ogg", ".opus", ".wav"}
 
 

@@ -21,7 +21,7 @@ from dcmd.vision import sketch
 
 LIKE_SCENE = 0.6
 """The cosine from which two photos are alike, if not retakes."""
-LIKE_SKETCH = 0.92
+LIKE_SKETCH = 0.85
 """The overlap that it takes where a photo has no scene vector."""
 
 

@@ -21,7 +21,7 @@ LEAST_COSINE = 0.7
 """Scene vectors that are further apart are not looked at."""
 SAME_SCENE = 0.87
 """The mean of the scenes' cosine and the sketches' overlap, from which two photos are retakes."""
-SAME_SKETCH = 0.95
+SAME_SKETCH = 0.9
 """The overlap that it takes where a photo has no scene vector."""
 _BURST_SECONDS, _BURST_BONUS = 30, 0.1
 _VISIT_SECONDS, _VISIT_PENALTY = 6 * 3600, 0.04

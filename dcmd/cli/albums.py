@@ -111,8 +111,8 @@ def command(
 
 def _named(albums: list[Event], name: str) -> list[Event]:
     wanted = name.strip().lower()
-    exact = [album for album in albums if album.name == wanted]
-    if found := exact or [album for album in albums if album.name.startswith(wanted)]:
+    exact = [album for album in albums if album.name.lower() == wanted]
+    if found := exact or [album for album in albums if album.name.lower().startswith(wanted)]:
         return found
     raise DcmdError(f"no event is named {name!r}: `dcmd albums --only events` lists them")
 

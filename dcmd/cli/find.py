@@ -14,9 +14,9 @@ from dcmd.albums.search import Query, by_blur, find, look_at
 from dcmd.cli import listing
 from dcmd.cli.options import with_config
 from dcmd.config import Config
-from dcmd.daemon.status import printable
 from dcmd.storage.catalogue import Catalogue
 from dcmd.storage.records import Photo
+from dcmd.text import printable
 from dcmd.vision.evidence import CATEGORIES
 
 _ROW = "{:16}  {:9}  {:20.20}  {:20}  {:>4}  {}"
@@ -41,9 +41,9 @@ def _period(_: click.Context, __: click.Parameter, text: str | None) -> str | No
 @click.option(
     "--category",
     "categories",
-    type=click.Choice(CATEGORIES, case_sensitive=False),
+    metavar="NAME",
     multiple=True,
-    help="Repeat it for any of several.",
+    help=f"{', '.join(CATEGORIES)}, or one that you have taught. Repeat it for any of several.",
 )
 @click.option("--date", "during", metavar="DATE", callback=_period, help="2024, 2024-07 or a day.")
 @click.option("--since", metavar="DATE", callback=_period, help="In or after a year, month or day.")
@@ -90,7 +90,7 @@ def command(
     with Catalogue(config.state_dir, create=False) as catalogue:
         scope = listing.scope_of(catalogue, config, path)
         query = Query(
-            categories=categories,
+            categories=_spelled_as_stored(categories, catalogue),
             since=since or during,
             until=until or during,
             camera=camera,
@@ -112,6 +112,19 @@ def command(
             for photo, place in found:
                 score = blur_of(catalogue, photo.id or 0)
                 print((_json_line if as_json else _row)(photo, place, score))
+
+
+def _spelled_as_stored(names: tuple[str, ...], catalogue: Catalogue) -> tuple[str, ...]:
+    if not names:
+        return ()
+    stored = catalogue.sql.execute("SELECT DISTINCT category FROM photos WHERE category NOT NULL")
+    known = dict.fromkeys([*CATEGORIES, *(name for (name,) in stored)])
+    wanted = {name.casefold() for name in names}
+    if unknown := wanted - {name.casefold() for name in known}:
+        raise click.BadParameter(
+            f"{min(unknown)!r} is not one of {', '.join(known)}", param_hint="--category"
+        )
+    return tuple(name for name in known if name.casefold() in wanted)
 
 
 def _row(photo: Photo, path: Path | None, score: float | None) -> str:

@@ -1,0 +1,158 @@
+import json
+import os
+from datetime import datetime
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from dcmd.cli.main import main
+from tests.albums.pictures import plain, scene_vector, shapes, soft
+from tests.jpeg.make import camera_jpeg
+
+ODD = os.fsdecode(b"odd\n\x1b\xe9.jpg")
+
+
+@pytest.fixture
+def dcmd(tmp_path):
+    (tmp_path / "dcmd.yaml").write_text("state_dir: state")
+
+    def dcmd(*words, exit_code=0):
+        result = CliRunner().invoke(main, [*map(str, words), "--config", tmp_path / "dcmd.yaml"])
+        assert result.exit_code == exit_code, result.exception or result.output
+        return result
+
+    return dcmd
+
+
+@pytest.fixture
+def holiday(add):
+    july, august = datetime(2024, 7, 14, 12), datetime(2024, 8, 1, 9)
+    canon = {"camera": "Canon EOS R6", "category": "water"}
+    add("sharp.jpg", shapes(), july, scene=scene_vector(0), **canon)
+    add("soft.jpg", soft(shapes()), july.replace(second=2), scene=scene_vector(0, 1), **canon)
+    add(ODD, plain((20, 60, 200)), august, camera="Pixel\x1b[2J", category="mountains")
+    add("away.jpg", shapes(2), volume="1234-ABCD/EOS", path=b"DCIM/1.JPG")
+
+
+def names(result):
+    return [Path(os.fsdecode(path)).name for path in result.stdout_bytes.split(b"\0")[:-1]]
+
+
+def lines(result):
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+@pytest.mark.parametrize(
+    ("words", "found"),
+    [
+        ("", ["sharp.jpg", "soft.jpg", ODD]),
+        ("--category Mountains --category portraits", [ODD]),
+        ("--date 2024-7", ["sharp.jpg", "soft.jpg"]),
+        ("--since 2024:07:15 --until 2024-08-01", [ODD]),
+        ("--until 2023", []),
+        ("--camera eos", ["sharp.jpg", "soft.jpg"]),
+        ("--camera %", []),
+        ("--color blue --date 2024-08", [ODD]),
+        ("--colour gray --date 2024-08", []),
+        ("--blurred", ["soft.jpg"]),
+        ("--not-blurred --category water", ["sharp.jpg"]),
+    ],
+)
+def test_find_filters(dcmd, holiday, words, found):
+    assert names(dcmd("find", "-0", *words.split())) == found
+
+
+def test_a_taught_category_names_events_and_can_be_found(dcmd, holiday, add):
+    add("rex.jpg", taken=datetime(2024, 9, 1), category="Hündchen")
+    assert "2024-09-01 Hündchen" in dcmd("albums", "--only", "events").stdout
+    assert names(dcmd("albums", "-0", "--event", "2024-09-01 Hündchen")) == ["rex.jpg"]
+    assert names(dcmd("find", "-0", "--category", "HÜNDCHEN")) == ["rex.jpg"]
+
+
+def test_find_puts_the_most_alike_first(dcmd, holiday, card):
+    assert names(dcmd("find", "-0", "--like", card / "soft.jpg")) == ["soft.jpg", "sharp.jpg"]
+
+
+def test_find_is_like_a_photo_that_is_not_catalogued(dcmd, add, tmp_path):
+    add("same.jpg", shapes()), add("other.jpg", shapes(1))
+    (tmp_path / "new.jpg").write_bytes(camera_jpeg(shapes()[10:], orientation=6))
+    assert names(dcmd("find", "-0", "--like", tmp_path / "new.jpg")) == ["same.jpg"]
+
+
+def test_absent_cards_are_shown_but_give_no_path(dcmd, holiday):
+    assert "EOS 1234-ABCD:DCIM/1.JPG (card not inserted)" in dcmd("find").stdout
+    assert lines(dcmd("find", "--json"))[-1]["path"] is None
+    assert "1 photo on cards that are not inserted" in dcmd("find", "-0").stderr
+
+
+def test_tables_carry_no_control_characters(dcmd, holiday):
+    table = dcmd("find").stdout
+    assert len(table.splitlines()) == 5
+    assert "\x1b" not in table
+
+
+def test_albums_lists_each_kind_and_changes_no_file(dcmd, holiday, card):
+    before = {path: path.read_bytes() for path in card.iterdir()}
+    table = dcmd("albums", card).stdout
+    assert "2024-07-14 water" in table
+    assert f"* {card}/sharp.jpg\n  {card}/soft.jpg\n" in table
+    groups = {group["kind"]: group for group in lines(dcmd("albums", "--json"))}
+    assert groups["similar"]["sharpest"] == str(card / "sharp.jpg")
+    assert groups["blurred"]["paths"] == [str(card / "soft.jpg")]
+    assert groups["events"]["absent"] == ["EOS 1234-ABCD:DCIM/1.JPG"]
+    assert names(dcmd("albums", "-0", "--event", "2024-08")) == [ODD]
+    assert {path: path.read_bytes() for path in card.iterdir()} == before
+
+
+def test_export_fills_event_folders_and_says_what_it_left(dcmd, holiday, card, tmp_path):
+    out, track = tmp_path / "out", tmp_path / "music/calm/sea.mp3"
+    track.parent.mkdir(parents=True)
+    for path in (track, card / "sharp.CR3", card / "film.mp4", card / "away.jpg"):
+        path.touch()
+    result = dcmd("albums", card, "--export", out, "--music", tmp_path / "music")
+    assert "4 files copied and verified" in result.stdout
+    assert "Not copied: 2 other files" in result.stderr
+    assert (out / "2024-07-14 water/sharp.jpg").read_bytes() == (card / "sharp.jpg").read_bytes()
+    assert str(track) in (out / "2024-08-01 mountains/playlist.m3u").read_text()
+    again = lines(dcmd("albums", "--export", out, "--json"))
+    assert [copy["status"] for copy in again] == ["present"] * 4
+
+
+def test_one_failure_does_not_stop_an_export(dcmd, holiday, tmp_path):
+    (tmp_path / "2024-07-14 water").touch()
+    result = dcmd("albums", "--export", tmp_path, exit_code=1)
+    assert "1 file copied and verified, 0 there already, 2 failed" in result.stdout
+
+
+def test_a_playlist_needs_music_of_its_mood_and_a_new_name(dcmd, holiday, tmp_path):
+    words = ["albums", "--event", "2024-08", "--playlist", tmp_path / "show.m3u"]
+    assert "needs music" in dcmd(*words, exit_code=1).stderr
+    words += ["--music", tmp_path]
+    assert "mood is calm" in dcmd(*words, exit_code=1).stderr
+    (tmp_path / "calm").mkdir()
+    (tmp_path / "calm/sea.mp3").touch()
+    assert "1 calm track" in dcmd(*words).stderr
+    assert "replaces no file" in dcmd(*words, exit_code=1).stderr
+
+
+@pytest.mark.parametrize("command", ["albums", "find"])
+def test_a_folder_that_is_not_catalogued_gets_a_hint(dcmd, card, tmp_path, command):
+    assert f"dcmd run {card}" in dcmd(command, card, exit_code=1).stderr
+    assert not (tmp_path / "state").exists()
+
+
+@pytest.mark.parametrize(
+    ("words", "exit_code", "cause"),
+    [
+        ("find --date 14.07.2024", 2, "not a date such as"),
+        ("find --date 2024-02-30", 2, "not a date such as"),
+        ("find --date 2024-1-1-1", 2, "not a date such as"),
+        ("find --json -0", 2, "choose"),
+        ("find --category mountain", 2, "not one of mountains"),
+        (f"find --like {__file__}", 1, "not a JPEG"),
+        ("albums --event 1999", 1, "no event is named"),
+    ],
+)
+def test_bad_input_names_its_cause(dcmd, holiday, words, exit_code, cause):
+    assert cause in dcmd(*words.split(), exit_code=exit_code).stderr

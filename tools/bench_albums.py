@@ -1,0 +1,98 @@
+"""CPU time and peak memory of `dcmd albums` and `dcmd find` on 10,000 and 100,000 photos.
+
+The catalogue is made up: 100 photos an event, a fifth of them retakes, one in 50 copied, and blur
+measured already. Each photo has an empty file, since dcmd checks that it is still there.
+
+python tools/bench_albums.py
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from dcmd.storage.catalogue import Catalogue
+from dcmd.storage.records import Photo
+from dcmd.vision.evidence import CATEGORIES
+
+SIZES = (10_000, 100_000)
+COMMANDS = (
+    "albums",
+    "find",
+    "find --colour blue --not-blurred --json",
+    "find --like uncatalogued.jpg",
+)
+# A child inherits the peak memory of the process that forks it, so it reads its own.
+_DCMD = """
+import atexit, sys
+from dcmd.cli.main import main
+atexit.register(lambda: print(open("/proc/self/status").read().split("VmHWM:")[1], file=sys.stderr))
+main()
+"""
+
+
+def make_catalogue(folder: Path, size: int) -> None:
+    rng, taken = np.random.default_rng(0), datetime(2015, 3, 1)
+    with Catalogue(folder) as catalogue, catalogue.durably():
+        for number in range(size):
+            if number % 100 == 0:
+                taken += timedelta(days=2)
+                theme = rng.normal(0, 20, 128)
+                (event := folder / str(number)).mkdir()
+            if is_new := number % 100 == 0 or rng.random() > 0.2:
+                scene = theme + rng.normal(0, 25, 128)
+                sketch = cv2.resize(rng.integers(0, 256, (4, 4, 3), np.uint8), (16, 16)).tobytes()
+            if number % 50 != 1:
+                picture = rng.bytes(16)
+            taken += timedelta(seconds=rng.exponential(120 if is_new else 2))
+            (path := event / f"IMG_{number % 10_000:04}.JPG").touch()
+            photo = Photo(
+                **dict.fromkeys(("picture", "fingerprint", "original"), picture),
+                **dict.fromkeys(("size", "width", "height", "orientation"), 1),
+                volume="",
+                path=os.fsencode(path).lstrip(b"/"),
+                camera="Canon EOS 450D",
+                camera_serial="1",
+                taken=taken.isoformat(),
+                category=CATEGORIES[rng.integers(5)],
+                sketch=sketch,
+                scene=(scene + rng.normal(0, 8, 128)).clip(-127, 127).astype(np.int8).tobytes(),
+            )
+            catalogue.save(photo)
+            catalogue.sql.execute("REPLACE INTO blur VALUES (?, ?)", (picture, rng.normal(2, 0.6)))
+    cv2.imwrite(str(folder / "uncatalogued.jpg"), rng.integers(0, 256, (480, 640, 3), np.uint8))
+
+
+def run(command: str, folder: Path) -> tuple[float, float]:
+    """Return seconds of CPU and megabytes."""
+    before = sum(os.times()[2:4])
+    done = subprocess.run(
+        [sys.executable, "-c", _DCMD, *command.split(), "--state-dir", "."],
+        cwd=folder,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        check=True,
+    )
+    kilobytes = int(done.stderr.split(b"kB")[0].split()[-1])
+    return sum(os.times()[2:4]) - before, kilobytes / 1024
+
+
+def main() -> None:
+    results = []
+    for size in SIZES:
+        with tempfile.TemporaryDirectory() as scratch:
+            make_catalogue(Path(scratch).resolve(), size)
+            results.append([run(command, Path(scratch)) for command in COMMANDS])
+    print(f"{'':42}", *(f"{size:>10,} photos" for size in SIZES), " ratio")
+    for command, small, large in zip(COMMANDS, *results, strict=True):
+        cells = (f"{seconds:7.1f} s {megabytes:4.0f} MB" for seconds, megabytes in (small, large))
+        print(f"{command:42}", *cells, f"{large[0] / small[0]:6.1f}")
+
+
+if __name__ == "__main__":
+    main()

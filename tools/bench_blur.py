@@ -1,0 +1,93 @@
+"""How many blurred and how many untouched photos the blur score flags. The blur is synthetic.
+
+python tools/bench_blur.py ../shared/photos/test [MORE FOLDERS] [--every N]
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from dcmd.albums.blur import BLURRED_FROM
+from dcmd.albums.sharpness import edge_width
+from dcmd.vision.evidence import Image
+
+_FINE = 8  # Kernels are drawn this many times too large, so that their edges are smooth.
+
+
+def defocus(radius: float) -> np.ndarray:
+    canvas = np.zeros((25 * _FINE,) * 2, np.float32)
+    cv2.circle(canvas, (len(canvas) // 2,) * 2, round(radius * _FINE), 1, -1)
+    return _kernel(canvas)
+
+
+def shake(length: float, rng: Generator) -> np.ndarray:
+    """A stroke at any angle, straight or a little bent."""
+    angles = rng.uniform(0, np.pi) + np.linspace(0, rng.normal(0, 0.5), 32)
+    path = np.stack([np.cos(angles), np.sin(angles)], axis=1).cumsum(axis=0) * length / 31
+    canvas = np.zeros((25 * _FINE,) * 2, np.float32)
+    points = (path - path.mean(axis=0)) * _FINE + len(canvas) / 2
+    cv2.polylines(canvas, [points.round().astype(np.int32)], False, 1, 2)
+    return _kernel(canvas)
+
+
+def _kernel(canvas: np.ndarray) -> np.ndarray:
+    kernel = cv2.resize(canvas, (25, 25), interpolation=cv2.INTER_AREA)
+    return kernel / kernel.sum()
+
+
+def cases(image: Image, rng: Generator) -> Iterator[tuple[str, Image]]:
+    """Blur acts on light, and the sensor's noise and the JPEG's come after it."""
+    light = cv2.LUT(image, np.linspace(0, 1, 256, dtype=np.float32) ** 2.2)
+    noise = rng.standard_normal((*image.shape[:2], 1), np.float32)
+
+    def shot(exposed: np.ndarray, grain: float = 1.5) -> Image:
+        levels = cv2.pow(exposed.clip(0), 1 / 2.2) * 255 + grain * noise
+        return cv2.imdecode(cv2.imencode(".jpg", levels.clip(0, 255).astype(np.uint8))[1], 1)
+
+    def through(kernel: np.ndarray) -> np.ndarray:
+        return cv2.filter2D(light, -1, kernel)
+
+    yield "untouched", image
+    yield "defocus, radius 3 to 6 px", shot(through(defocus(rng.uniform(3, 6))))
+    yield "shake, 9 to 20 px", shot(through(shake(rng.uniform(9, 20), rng)))
+    yield "slight shake, 3 to 5 px", shot(through(shake(rng.uniform(3, 5), rng)))
+    yield "sharp, 4 stops darker", shot(light / 16)
+    y, x = np.indices(image.shape[:2], np.float32) / np.reshape(image.shape[:2], (2, 1, 1)) - 0.5
+    subject = ((0.28 - np.hypot(x, y)) / 0.05).clip(0, 1).astype(np.float32)[..., None]
+    yield (
+        "sharp middle fifth, soft rest",
+        shot(subject * light + (1 - subject) * through(defocus(6))),
+    )
+    sky = (y < 0.25).astype(np.float32)[..., None]
+    yield (
+        "sharp, three quarters plain sky",
+        shot((1 - sky) * light + sky * np.float32([0.8, 0.5, 0.3])),
+    )
+
+
+@click.command(help=__doc__)
+@click.argument("folders", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+@click.option("--every", default=1, help="Take every Nth photo.")
+def main(folders: tuple[Path, ...], every: int) -> None:
+    cv2.setNumThreads(1)
+    rng, scores = np.random.default_rng(0), defaultdict(list)
+    for path in [path for folder in folders for path in sorted(folder.rglob("*.webp"))][::every]:
+        for name, image in cases(cv2.imread(str(path)), rng):
+            scores[name].append(edge_width(image) or 0)
+    limits = BLURRED_FROM + np.array([-0.4, -0.2, 0, 0.2, 0.4])
+    print(f"{len(scores['untouched'])} photos; dcmd flags from {BLURRED_FROM}")
+    print(f"{'% flagged from':32}", *(f"{limit:6.1f}" for limit in limits), "  % above untouched")
+    for name, values in scores.items():
+        shares = (f"{100 * np.mean(values >= limit):6.1f}" for limit in limits)
+        print(
+            f"{name:32}", *shares, f"{100 * np.mean(np.greater(values, scores['untouched'])):7.1f}"
+        )
+
+
+if __name__ == "__main__":
+    main()
