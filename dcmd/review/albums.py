@@ -16,11 +16,11 @@ from dcmd.albums.colours import colour_groups
 from dcmd.albums.events import Event, events
 from dcmd.albums.scope import Scope
 from dcmd.albums.similar import exact_copies, similar_groups
-from dcmd.daemon.status import printable
 from dcmd.errors import DcmdError
 from dcmd.review.shelves import Section
 from dcmd.review.web import Id, desk, find_shelf, json_response, read_body
 from dcmd.storage.catalogue import Catalogue
+from dcmd.text import printable
 
 routes = Blueprint("albums", __name__)
 

@@ -10,7 +10,7 @@ from flask import Blueprint, Flask, abort, render_template, request, send_file
 from werkzeug import Response
 from werkzeug.exceptions import HTTPException
 
-from dcmd.daemon.status import Progress, printable, read_status
+from dcmd.daemon.status import Progress, read_status
 from dcmd.errors import DcmdError, RefusedError
 from dcmd.review import albums, pictures, shelves
 from dcmd.review.access import Access, add_headers
@@ -20,6 +20,7 @@ from dcmd.review.web import MOST_ID, Id, desk, find_shelf, json_response, read_b
 from dcmd.storage.places import locate
 from dcmd.storage.records import Photo
 from dcmd.storage.volumes import Volume, mounted_volumes
+from dcmd.text import printable
 
 _Ids = Annotated[list[Id], msgspec.Meta(max_length=200)]
 _PHOTO = f"/photos/<int(max={MOST_ID}):photo_id>/<version>"

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,7 +16,6 @@ import msgspec
 
 from dcmd.config import Config
 from dcmd.corrections import Corrections
-from dcmd.daemon.status import printable
 from dcmd.errors import ModelError
 from dcmd.learning.store import FILE, known_categories
 from dcmd.outcome import Outcome
@@ -24,7 +24,10 @@ from dcmd.review.shelves import Shelf, read_shelves
 from dcmd.storage.catalogue import Catalogue
 from dcmd.storage.records import Photo
 from dcmd.storage.safewrite import SafeWriter
+from dcmd.text import printable
 from dcmd.vision.evidence import CATEGORIES
+
+_RECOUNT_SECONDS = 60  # Deleting a photo leaves no mark in the catalogue.
 
 _Result = TypeVar("_Result")
 
@@ -43,6 +46,7 @@ class Desk:
             self._resources = stack.pop_all()
         self._lock = threading.Lock()
         self._shelves: tuple[int, list[Shelf]] = -1, []
+        self._counted = 0.0
         self.tracks: deque[Path] = deque(maxlen=500)
         """The music that slideshows have lately been given. No other is served."""
 
@@ -70,8 +74,8 @@ class Desk:
         """Return them with a number that changes whenever the catalogue does."""
         with self.catalogue() as catalogue:
             [(revision,)] = catalogue.sql.execute("PRAGMA data_version")
-            if revision != self._shelves[0]:
-                self._shelves = revision, read_shelves(catalogue)
+            if revision != self._shelves[0] or time.monotonic() > self._counted + _RECOUNT_SECONDS:
+                self._shelves, self._counted = (revision, read_shelves(catalogue)), time.monotonic()
             return self._shelves
 
     def photos(self, ids: Sequence[int]) -> list[Photo]:

@@ -2,16 +2,17 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from hashlib import blake2b
 from pathlib import Path
 
 import msgspec
 
 from dcmd.albums.scope import Scope
-from dcmd.daemon.status import Progress, printable
+from dcmd.daemon.status import Progress
 from dcmd.storage.catalogue import Catalogue
 from dcmd.storage.volumes import Volume
+from dcmd.text import printable
 
 # A card without a serial number, or a copy of a card, is known by the folder that holds its DCIM.
 _ROOT = "iif(volume = '', substr(path, 1, instr(path, CAST('/DCIM/' AS BLOB))), x'')"
@@ -62,11 +63,12 @@ class Section(msgspec.Struct, frozen=True, omit_defaults=True):
 
 def read_shelves(catalogue: Catalogue) -> list[Shelf]:
     """The shelf that gained a photo last comes first."""
-    query = (
-        f"SELECT volume, {_ROOT}, count(*), sum(review OR (turned AND NOT reviewed))"
-        " FROM photos GROUP BY 1, 2 ORDER BY max(id) DESC"
-    )
-    return [Shelf(*row) for row in catalogue.sql.execute(query)]
+    query = f"SELECT volume, {_ROOT}, count(*) FROM photos GROUP BY 1, 2 ORDER BY max(id) DESC"
+    shelves = []
+    for volume, root, photos in catalogue.sql.execute(query).fetchall():
+        groups = _grouped(catalogue, Shelf(volume, root), f"nullif({_STATE}, 'checked')")
+        shelves.append(Shelf(volume, root, photos, waiting=sum(map(len, groups.values()))))
+    return shelves
 
 
 def shelf_of(progress: Progress) -> Shelf:
@@ -92,12 +94,18 @@ def by_category(catalogue: Catalogue, shelf: Shelf, order: Sequence[str]) -> lis
 
 
 def _grouped(catalogue: Catalogue, shelf: Shelf, key: str) -> defaultdict[str, list[int]]:
-    """The index photos_for_review answers this alone, so the large rows stay on disk."""
+    """Group by the SQL expression `key`. Leaves out NULL, and photos that have been deleted.
+
+    The index photos_for_review answers this alone, so the large rows stay on disk.
+    """
+    scope = shelf.scope.where(f"{key} NOTNULL")
+    rows: Iterable[tuple[str, int]]
+    if shelf.root and not shelf.is_present(()):  # Its files are away, not deleted.
+        query = f"SELECT {key}, id FROM photos WHERE {scope.sql} ORDER BY path"
+        rows = catalogue.sql.execute(query, scope.values)
+    else:
+        rows = scope.rows(catalogue, f"{key}, id", order="path")
     groups: defaultdict[str, list[int]] = defaultdict(list)
-    query = (
-        f"SELECT {key} AS name, id FROM photos"
-        f" WHERE {shelf.scope.sql} AND name NOTNULL ORDER BY path"
-    )
-    for name, photo_id in catalogue.sql.execute(query, shelf.scope.values):
+    for name, photo_id in rows:
         groups[name].append(photo_id)
     return groups

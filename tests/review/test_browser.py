@@ -1,3 +1,4 @@
+import os
 import wave
 from dataclasses import replace
 from functools import partial
@@ -120,7 +121,8 @@ def test_ten_thousand_photos_make_a_small_page(card, visit):
     photo = card.add("A.JPG", needs=90, doubtful=True)
     with Catalogue(card.config.state_dir) as catalogue, catalogue.durably():
         for number in range(1, 10_000):
-            catalogue.save(replace(photo, id=None, path=photo.path + b"%05d" % number))
+            copy = catalogue.save(replace(photo, id=None, path=photo.path + b"%05d" % number))
+            os.link(card.folder / "A.JPG", b"/" + copy.path)
     page = visit()
     expect(page.locator(".heading")).to_contain_text("10,000")
     page.keyboard.press("End")

@@ -52,12 +52,24 @@ def test_doubtful_photos_come_first(client, card):
 def test_each_card_has_a_shelf(client, card):
     card.add("A.JPG", needs=90)
     card.add("B.JPG"), card.take_out("B.JPG")
-    card.add("C.JPG"), card.edit_record("C.JPG", path=b"srv/\xff/C.JPG")
+    card.add("C.JPG")
+    loose = (card.folder / "C.JPG").rename(card.home / "C.JPG")
+    card.edit_record("C.JPG", path=bytes(loose).lstrip(b"/"))
     shelves = client.get("/overview").json["shelves"]
     summary = [(shelf["name"], shelf["present"], shelf["waiting"]) for shelf in shelves]
     assert summary == [("Folders", True, 0), ("TRIP", False, 0), ("HOLIDAY", True, 1)]
     for shelf, photo_id in zip(shelves, (3, 2, 1), strict=True):
         assert client.get(f"/shelves/{shelf['id']}/all").json["sections"][0]["ids"] == [photo_id]
+
+
+def test_a_deleted_photo_is_not_listed_but_an_absent_one_is(client, card):
+    kept, _ = card.add("A.JPG", needs=90), card.add("B.JPG", needs=90)
+    (card.folder / "B.JPG").unlink()
+    assert sections(client, "review") == {"Turned": [kept.id]}
+    assert client.get("/overview").json["shelves"][0]["waiting"] == 1
+    shutil.rmtree(card.folder.parent)
+    assert kept.id in sections(client, "review")["Turned"]
+    assert not client.get("/overview").json["shelves"][0]["present"]
 
 
 def test_lists_read_an_index_and_not_the_rows(client, card, desk):
@@ -69,7 +81,7 @@ def test_lists_read_an_index_and_not_the_rows(client, card, desk):
     lists = [query for query in queries if "FROM photos" in query]
     with Catalogue(card.config.state_dir) as catalogue:
         plans = [catalogue.sql.execute(f"EXPLAIN QUERY PLAN {query}").fetchall() for query in lists]
-    assert len(plans) == 3
+    assert len(plans) == 4
     assert all("COVERING INDEX" in str(plan) for plan in plans)
 
 

@@ -9,6 +9,7 @@ const MOST_LOADING = { preview: 4, thumbnail: 2 };
 
 const root = $("#grid");
 const tiles = new Map(); // index: Tile
+const spare = new Map(); // id: Tile, from the list before
 const headings = new Map(); // section: element
 let sections = [];
 let rows = []; // { top, section } for a heading; with { first, length } for photos
@@ -21,6 +22,7 @@ export let cursor = -1;
 export const selected = new Set(); // indexes
 
 export const shownIds = () => [...tiles.values()].map((tile) => tile.id);
+export const retryPictures = () => tiles.forEach((tile) => tile.tried.clear());
 export const sectionAt = (index) => sections.findLast((section) => section.first <= index);
 export const isCursorInView = () => tiles.get(cursor)?.isInView;
 
@@ -33,10 +35,11 @@ export function show(newSections) {
   }
   cursor = -1;
   selected.clear();
+  // While a card fills, its list is renewed every other second, which must not flicker.
+  for (const tile of tiles.values()) spare.set(tile.id, tile);
   tiles.clear();
-  headings.clear();
-  root.replaceChildren();
   layOut();
+  spare.clear();
 }
 
 export function setCursor(index, reveal = false) {
@@ -130,8 +133,11 @@ function drawHeading({ top, section }) {
 function drawTile({ top, first, section }, column) {
   const index = first + column;
   const id = ids[index];
-  if (!tiles.has(index)) tiles.set(index, new Tile(id, index, id === section.best ? "Sharpest" : undefined));
-  const tile = tiles.get(index);
+  const tile = tiles.get(index) ?? spare.get(id) ?? new Tile(id);
+  tiles.set(index, tile);
+  spare.delete(id);
+  tile.mark = id === section.best ? "Sharpest" : undefined;
+  tile.element.dataset.index = index;
   tile.element.style.translate = `${column * (size.width + size.gap)}px ${top}px`;
   tile.update(selected.has(index), index === cursor);
   return tile;

@@ -109,6 +109,7 @@ async function poll() {
   setCategories(overview.categories);
   const { shelf, view } = place();
   const presence = ({ revision, shelves }) => `${revision} ${shelves.map(({ present }) => present)}`;
+  if (trouble) grid.retryPictures();
   if (before && (trouble || presence(before) !== presence(overview))) await photos.refresh(grid.shownIds());
   trouble = "";
   if (`${shelf?.id}/${view}` !== listed?.key) return void list();

@@ -36,17 +36,16 @@ export function showState(root, photo, mark) {
 }
 
 export class Tile {
-  #tried = new Set();
+  tried = new Set();
   #offered = null;
   #shows = null;
   isLoading = false;
   isInView = false;
+  mark = undefined;
 
-  constructor(id, index, mark) {
+  constructor(id) {
     this.id = id;
-    this.mark = mark;
     this.element = clone("tile");
-    this.element.dataset.index = index;
     this.picture = new Picture($(".picture", this.element), id);
   }
 
@@ -84,12 +83,12 @@ export class Tile {
     if (!photo || this.isLoading) return false;
     if ([kind, "thumbnail"].includes(this.#shows) && !this.picture.isOutdated(photo)) return false;
     if (kind === "thumbnail" && (photo.absence || photos.isBusy(photo.id))) return false;
-    return !this.#tried.has(kind + photo.version + photo.absence);
+    return !this.tried.has(kind + photo.version + photo.absence);
   }
 
   async load(kind) {
     const photo = photos.get(this.id);
-    this.#tried.add(kind + photo.version + photo.absence);
+    this.tried.add(kind + photo.version + photo.absence);
     this.isLoading = true;
     if (await this.picture.load(kind)) this.#shows = kind;
     this.isLoading = false;
