@@ -9,7 +9,6 @@ from tqdm import tqdm
 
 from dcmd.cli.options import with_config
 from dcmd.config import Config
-from dcmd.daemon.status import printable
 from dcmd.errors import DcmdError
 from dcmd.learning import store
 from dcmd.learning.examples import make_example
@@ -17,6 +16,7 @@ from dcmd.learning.fit import LEAST_EXAMPLES, MOST_EXAMPLES, Verdict, learn
 from dcmd.learning.reference import load_reference
 from dcmd.storage.catalogue import Catalogue
 from dcmd.storage.records import Example
+from dcmd.text import printable
 from dcmd.vision.evidence import CATEGORIES
 from dcmd.vision.fused import FusedEngine
 from dcmd.walk import find_photos

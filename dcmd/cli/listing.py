@@ -12,12 +12,12 @@ from tqdm import tqdm
 from dcmd.albums import blur
 from dcmd.albums.scope import EVERYTHING, Scope, photos_by_id
 from dcmd.config import Config
-from dcmd.daemon.status import printable
 from dcmd.errors import DcmdError
 from dcmd.storage.catalogue import Catalogue
 from dcmd.storage.places import locate
 from dcmd.storage.records import Photo
 from dcmd.storage.volumes import mounted_volumes
+from dcmd.text import printable
 
 path_argument = click.argument("path", required=False, type=click.Path(exists=True, path_type=Path))
 null_option = click.option(

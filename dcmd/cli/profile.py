@@ -17,10 +17,10 @@ from tqdm import tqdm
 from dcmd import profiling
 from dcmd.cli.options import with_config
 from dcmd.config import Config, EngineName
-from dcmd.daemon.status import printable
 from dcmd.errors import DcmdError
 from dcmd.learning import store
 from dcmd.profiling import Measurement
+from dcmd.text import printable
 from dcmd.walk import find_photos
 
 _DRAWN_PHOTOS = 10

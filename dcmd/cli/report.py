@@ -9,9 +9,9 @@ from pathlib import Path
 import click
 from tqdm import tqdm
 
-from dcmd.daemon.status import printable
 from dcmd.outcome import Outcome
 from dcmd.storage.safewrite import SafeWriter
+from dcmd.text import printable
 from dcmd.walk import find_photos, is_photo_name
 
 json_option = click.option(

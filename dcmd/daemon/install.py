@@ -11,8 +11,8 @@ from pathlib import Path
 
 from dcmd import SHIPPED
 from dcmd.config import DEFAULT_FILE, Config
-from dcmd.daemon.memory import BASE_MB
 from dcmd.errors import DcmdError
+from dcmd.memory import BASE_MB
 
 # Not under /etc, which leaves that to the user's overrides and masks.
 _UNITS = Path("/usr/local/lib/systemd/system")

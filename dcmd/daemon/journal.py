@@ -7,9 +7,10 @@ from contextlib import suppress
 from functools import cache
 from types import ModuleType
 
-from dcmd.daemon.status import Progress, printable
+from dcmd.daemon.status import Progress
 from dcmd.errors import DcmdError
 from dcmd.outcome import Outcome
+from dcmd.text import printable
 
 
 def under_systemd() -> bool:

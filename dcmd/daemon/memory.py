@@ -1,23 +1,16 @@
 """How the decoder's allowance and the service's memory limit fit together."""
 
-from pathlib import Path
-
 import msgspec
 
 from dcmd.config import Config
 from dcmd.daemon import journal
-
-BASE_MB = 120
-"""The daemon itself, with room for a hook and for the file being decoded."""
+from dcmd.memory import BASE_MB, group_limit_mb
 
 
 def within_memory_limit(config: Config) -> Config:
     """Lower `decode_memory_mb` to what the service may have: a skipped photo beats a kill."""
-    try:
-        group = Path("/proc/self/cgroup").read_text().rpartition("0::/")[2].strip()
-        limit_mb = int(Path("/sys/fs/cgroup", group, "memory.max").read_text()) >> 20
-    except (OSError, ValueError):
-        return config  # There is no limit.
+    if (limit_mb := group_limit_mb()) is None:
+        return config
     allowed = max(8, limit_mb - BASE_MB)
     if config.decode_memory_mb <= allowed:
         return config

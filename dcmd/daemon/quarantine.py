@@ -12,7 +12,7 @@ from typing import Literal
 
 import msgspec
 
-from dcmd.daemon.status import printable
+from dcmd.text import printable
 
 _MOST_REMEMBERED = 1000
 

@@ -12,12 +12,13 @@ from pathlib import Path
 
 from dcmd.daemon import journal
 from dcmd.daemon.inbox import Inbox
-from dcmd.daemon.status import Progress, State, printable
+from dcmd.daemon.status import Progress, State
 from dcmd.daemon.watch import Watch
 from dcmd.outcome import Outcome
 from dcmd.storage.safewrite import SafeWriter
 from dcmd.storage.volumes import NETWORK_TYPES, fstype_of
 from dcmd.storage.writers import has_writer
+from dcmd.text import printable
 from dcmd.walk import find_photos
 
 RETRY_SECONDS = 60.0

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from dcmd.config import Config
-from dcmd.daemon.status import Progress, printable
+from dcmd.daemon.status import Progress
 from dcmd.storage.volumes import Volume
+from dcmd.text import printable
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,161 @@
+"""A board in QEMU: 256 MB, one CPU, no network, USB cards, and a plug that can be pulled."""
+
+import errno
+import itertools
+import json
+import os
+import shlex
+import shutil
+import socket
+import subprocess
+import time
+
+TIMEOUT = 1800
+"""Only a failing test waits this long. It is generous because emulation on a busy host is slow."""
+_KERNEL_OPTIONS = "root=/dev/vda rw console=ttyS0 quiet mitigations=off usb_storage.delay_use=0"
+
+
+class Guest:
+    """`folder` holds the disk and the console's log. Its subfolder share/ is /share in there."""
+
+    def __init__(self, debian, folder, saved=None):
+        """Boot a fresh Debian, or resume from the folder of a guest that was saved."""
+        self.folder, self.share = folder, folder / "share"
+        self.share.mkdir(parents=True)
+        self._names = (f"card{number}" for number in itertools.count())
+        if saved:
+            (folder / "root.img").symlink_to(saved / "root.img")
+        else:
+            copy_sparse(debian / "root.img", folder / "root.img")
+        remote, their_remote = socket.socketpair()
+        monitor, their_monitor = socket.socketpair()
+        fds = their_remote.fileno(), their_monitor.fileno()
+        command = f"""qemu-system-x86_64 -accel tcg -cpu Nehalem -m 256 -nodefaults
+            -display none -nic none -serial file:console.log
+            -drive file=root.img,format=raw,if=virtio,cache=unsafe
+            -virtfs local,path=share,mount_tag=share,security_model=none
+            -device qemu-xhci -device virtio-rng-pci -device virtio-serial
+            -chardev socket,id=remote,fd={fds[0]} -device virtserialport,chardev=remote,name=remote
+            -chardev socket,id=monitor,fd={fds[1]} -mon monitor,mode=control""".split()
+        command += ["-kernel", debian / "vmlinuz", "-initrd", debian / "initrd"]
+        command += ["-append", _KERNEL_OPTIONS]
+        command += ["-snapshot", "-incoming", "defer"] if saved else []
+        environment = os.environ | {"TMPDIR": str(folder)}
+        self._qemu = subprocess.Popen(command, cwd=folder, pass_fds=fds, env=environment)
+        self._remote, self._monitor = _stream(remote), _stream(monitor)
+        their_remote.close()
+        their_monitor.close()
+        try:
+            self._monitor.readline()
+            self._ask("qmp_capabilities")
+            if saved:
+                self._ask("migrate-incoming", uri=f"exec:cat {shlex.quote(str(saved))}/memory")
+                wait_for(lambda: self._ask("query-status")["status"] == "running", "the resume")
+            else:
+                self._answer()
+            self._greet()
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self):
+        self._qemu.kill()
+        self._qemu.wait()
+        self._remote.close()
+        self._monitor.close()
+
+    def cut_power(self):
+        """The disk and the cards keep what had reached them. All else is lost."""
+        self._ask("stop")
+        self._ask("system_reset")
+
+    def power_on(self, without):
+        self.yank(without)
+        wait_for(lambda: "return" in self._send("cont", {}), "the reset")
+        self._answer()
+        self._greet()
+
+    def save(self):
+        """Freeze this guest in its folder, from which any number of others can resume."""
+        self.run("modprobe -a usb-storage uas sd_mod loop vfat exfat nls_cp437 nls_ascii nls_utf8")
+        self.run("umount /share; sync")
+        self._ask("migrate-set-parameters", **{"max-bandwidth": 1 << 33})
+        self._ask("migrate", uri="exec:cat > memory.new && mv memory.new memory")
+        wait_for((self.folder / "memory").exists, "the saved memory")
+        wait_for(lambda: self._ask("query-migrate")["status"] == "completed", "the saved disk")
+
+    def run(self, script, check=True):
+        """Run a bash script as root, stopping at its first error, and return what it printed."""
+        self._remote.write(os.fsencode(script) + b"\0")
+        self._remote.flush()
+        status, output = self._answer()
+        assert status == 0 or not check, f"`{script}` ended with {status}:\n{output}"
+        return output
+
+    def wait_until(self, condition):
+        """Poll a bash condition inside the guest."""
+        self.run(f"until {condition}; do ((SECONDS < {TIMEOUT * 2 // 3})); sleep 1; done")
+
+    def put(self, source):
+        shutil.copy(source, self.share)
+        return f"/share/{source.name}"
+
+    def plug(self, image, log=None, locked=False, writes_fail=False):
+        """Insert a card in a USB reader of its own. `log` gets every write, for `replay`."""
+        name = next(self._names)
+        drive = {"driver": "file", "filename": str(image), "cache": {"no-flush": True}}
+        if writes_fail:
+            failure = {"event": "none", "iotype": "write", "errno": errno.EIO}
+            drive = {"driver": "blkdebug", "image": drive, "inject-error": [failure]}
+        if log:
+            log.write_bytes(b"")
+            drive = {"driver": "blklogwrites", "file": drive, "log-super-update-interval": 1}
+            drive["log"] = {"driver": "file", "filename": str(log), "cache": {"no-flush": True}}
+        self._ask("blockdev-add", **drive, **{"node-name": name, "read-only": locked})
+        self._ask(
+            "device_add", driver="usb-storage", id=name, drive=name, removable=True, werror="report"
+        )
+        return name
+
+    def yank(self, name):
+        self._ask("device_del", id=name)
+        wait_for(lambda: "return" in self._send("blockdev-del", {"node-name": name}), "the yank")
+
+    def _greet(self):
+        self.run(f"date -s @{time.time()}; mkdir -p /share")
+        self.run("mount -t 9p -o trans=virtio,msize=262144 share /share")
+
+    def _answer(self):
+        header = self._remote.readline()
+        assert header, f"the guest has died:\n{(self.folder / 'console.log').read_text()[-3000:]}"
+        status, length = map(int, header.split())
+        return status, self._remote.read(length).decode(errors="replace")
+
+    def _ask(self, command, **arguments):
+        answer = self._send(command, arguments)
+        assert "return" in answer, answer
+        return answer["return"]
+
+    def _send(self, command, arguments):
+        self._monitor.write(json.dumps({"execute": command, "arguments": arguments}).encode())
+        self._monitor.flush()
+        return next(reply for reply in map(json.loads, self._monitor) if "event" not in reply)
+
+
+def copy_sparse(source, target):
+    subprocess.run(["cp", "--sparse=always", source, target], check=True)
+    return target
+
+
+def wait_for(condition, what, pause=0.05):
+    deadline = time.monotonic() + TIMEOUT
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"{what} never came"
+        time.sleep(pause)
+    return result
+
+
+def _stream(connection):
+    connection.settimeout(TIMEOUT)
+    with connection:  # The stream keeps it open.
+        return connection.makefile("rwb")

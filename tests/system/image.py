@@ -1,0 +1,108 @@
+"""Build a fresh Debian for the guest, of the host's release and from the host's apt sources."""
+
+import hashlib
+import os
+import platform
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+CACHE = Path(os.environ.get("DCMD_GUEST_CACHE") or Path.home() / ".cache/dcmd-guest")
+
+# The guest has no network, so what tools/install.sh would fetch with apt is there already.
+PACKAGES = """linux-image-amd64 initramfs-tools zstd kmod systemd-sysv udev dbus udisks2 acl
+    dosfstools exfatprogs python3-venv python3-systemd libjpeg-turbo-progs""".split()  # noqa: SIM905
+NOT_WANTED = """apt-daily.timer apt-daily-upgrade.timer dpkg-db-backup.timer e2scrub_all.timer
+    e2scrub_reap.service fstrim.timer getty.target serial-getty@ttyS0.service
+    systemd-tmpfiles-clean.timer""".split()  # noqa: SIM905
+FILES = {
+    "etc/fstab": "/dev/vda / ext4 noatime 0 0\n",
+    "etc/hostname": "board\n",
+    "etc/initramfs-tools/conf.d/guest": "MODULES=list\nRESUME=none\n",
+    "usr/share/initramfs-tools/modules.d/guest": "virtio_pci\nvirtio_blk\next4\ncrc32c_generic\n",
+    # Emulation on a busy host is too slow for the default timeouts.
+    "etc/systemd/system.conf.d/slow.conf": "[Manager]\nDefaultDeviceTimeoutSec=900\n",
+    "etc/systemd/system/remote.service": """\
+[Unit]
+Description=Run the commands that the host sends
+Requires=dev-virtio\\x2dports-remote.device
+After=dev-virtio\\x2dports-remote.device
+[Service]
+ExecStart=/bin/bash /usr/local/lib/remote.sh
+OOMScoreAdjust=-1000
+[Install]
+WantedBy=multi-user.target
+""",
+    # Commands end with a NUL. The answer is a line with status and length, and then the output.
+    "usr/local/lib/remote.sh": """\
+exec 3<>/dev/virtio-ports/remote
+echo 0 0 >&3
+while IFS= read -r -d '' command <&3; do
+    output=/run/remote.$((++count))
+    (echo 0 >/proc/self/oom_score_adj; exec bash -ec "$command") </dev/null &>$output 3>&-
+    echo $? $(stat -c %s $output) >&3
+    cat $output >&3
+    rm $output
+done
+""",
+}
+
+
+def cached(name, key, build):
+    """Return a folder that `build` has filled, building it anew whenever `key` changes."""
+    folder = CACHE / f"{name}-{hashlib.sha256(repr(key).encode()).hexdigest()[:12]}"
+    if not folder.exists():
+        for old in CACHE.glob(f"{name}-*"):
+            shutil.rmtree(old)
+        partial = folder.with_suffix(".partial")
+        partial.mkdir(parents=True)
+        build(partial)
+        partial.rename(folder)
+    return folder
+
+
+def debian():
+    """A folder with vmlinuz, initrd, root.img, and the guest's Python version in python.txt."""
+    return cached("debian", (PACKAGES, NOT_WANTED, FILES), _build_debian)
+
+
+def wheels():
+    """A folder with every wheel that pip needs to build and install dcmd in the guest."""
+    project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())
+    wanted = project["build-system"]["requires"] + project["project"]["dependencies"]
+    wanted += ["--only-binary=:all:", "--python-version", (debian() / "python.txt").read_text()]
+    download = [sys.executable, "-m", "pip", "download", "--quiet", *wanted, "--dest"]
+    return cached("wheels", wanted, lambda folder: subprocess.run([*download, folder], check=True))
+
+
+def _build_debian(folder):
+    overlay, root = folder / "overlay", folder / "root"
+    for name, text in FILES.items():
+        (overlay / name).parent.mkdir(parents=True, exist_ok=True)
+        (overlay / name).write_text(text)
+    sources = Path("/etc/apt/sources.list.d/debian.sources")
+    command = [
+        "mmdebstrap",
+        "--variant=apt",
+        f"--include={','.join(PACKAGES)}",
+        "--dpkgopt=force-unsafe-io",
+        *(f"--dpkgopt=path-exclude=/usr/share/{name}/*" for name in ("doc", "locale", "man")),
+        f"--essential-hook=sync-in {overlay} /",
+        '--customize-hook=chroot "$1" systemctl enable remote.service',
+        f'--customize-hook=chroot "$1" systemctl mask {" ".join(NOT_WANTED)}',
+        '--customize-hook=chroot "$1" useradd --uid 1000 --create-home anna',
+        platform.freedesktop_os_release()["VERSION_CODENAME"],
+        root,
+        sources if sources.exists() else "/etc/apt/sources.list",
+    ]
+    subprocess.run(command, check=True)
+    (root / "etc/machine-id").write_text("d" * 32 + "\n")
+    shutil.copy(next(root.glob("boot/vmlinuz-*")), folder / "vmlinuz")
+    shutil.copy(next(root.glob("boot/initrd.img-*")), folder / "initrd")
+    python = (root / "usr/bin/python3").readlink().name.removeprefix("python")
+    (folder / "python.txt").write_text(python)
+    subprocess.run(["mkfs.ext4", "-q", "-d", root, folder / "root.img", "3G"], check=True)
+    shutil.rmtree(root)
