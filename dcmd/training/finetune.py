@@ -29,9 +29,9 @@ _WRONGLY_TURNED = 0.004  # The share of training photos that are not upright aft
 class Schedule:
     """Steps in each phase. Small views come first because they are cheap."""
 
-    labels_only: int = 2200
-    taught: int = 2300
-    large: int = 800
+    labels_only: int = 2400
+    taught: int = 3600
+    large: int = 4500
 
     @property
     def steps(self) -> int:

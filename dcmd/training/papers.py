@@ -20,7 +20,7 @@ from dcmd.vision.bayes import Densities, turn_orders
 from dcmd.vision.boost import BoostedModel, Comparisons, Ranks, rank, save_boosted
 from dcmd.vision.categoriser import Categoriser
 from dcmd.vision.evidence import CATEGORIES, TURNS, Floats
-from dcmd.vision.moments import FEATURES, LEVELS, REGIONS
+from dcmd.vision.moments import FEATURES, LEVELS, REGIONS, VIEWS
 
 _OWN_ROUNDS = 0.1  # For each category, as a share of the rounds on all photos.
 _LEAST_IMPORTANCE = 0.1
@@ -101,7 +101,10 @@ def _fit_boost(
 
 def _rank_table(samples: Samples) -> Ranks:
     """Return, for each moment of each channel, the rank from 0 to 255 of every value."""
-    groups = np.split(samples.moments[::7], FEATURES // len(REGIONS), axis=1)
+    # A turn swaps the two edge channels, so they must share their ranks.
+    values = samples.moments[::15]
+    values = np.vstack([values, values[:, VIEWS[:, 0, 1]]])
+    groups = np.split(values, FEATURES // len(REGIONS), axis=1)
     counts = np.array([np.bincount(group.ravel(), minlength=LEVELS) for group in groups])
     below = (counts.cumsum(axis=1) - counts / 2) / groups[0].size
     return np.asarray(np.rint(255 * below), np.uint8)

@@ -1,6 +1,5 @@
 """Fit Vailaya's class densities by vector quantisation."""
 
-
 import numpy as np
 from numpy.random import Generator
 

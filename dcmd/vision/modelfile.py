@@ -17,7 +17,8 @@ def save_arrays(path: Path, version: int, **arrays: ArrayLike) -> None:
     """Write the arrays. The same arrays always give the same bytes."""
     draft = path.with_name(f".{path.name}.part")
     with draft.open("wb") as file:
-        contents: dict[str, Any] = {"version": version, **dict(sorted(arrays.items()))}
+        # The version comes last, so that a damaged index which hides arrays hides it too.
+        contents: dict[str, Any] = {**dict(sorted(arrays.items())), "version": version}
         np.savez_compressed(file, allow_pickle=False, **contents)
     draft.replace(path)
 

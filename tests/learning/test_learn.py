@@ -1,0 +1,122 @@
+import dataclasses
+import itertools
+
+import cv2
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from dcmd import SHIPPED
+from dcmd.cli.learn import command
+from dcmd.config import Config
+from dcmd.corrections import Corrections
+from dcmd.learning import store
+from dcmd.learning.fit import learn
+from dcmd.learning.reference import load_reference
+from dcmd.pipeline import Pipeline
+from dcmd.samples import drawn_landscape
+from dcmd.storage.catalogue import Catalogue
+from dcmd.vision.evidence import CATEGORIES, turned
+from dcmd.vision.fused import FusedEngine
+from tests.jpeg.make import camera_jpeg
+
+
+def confetti(seed):
+    rng, image = np.random.default_rng(seed), np.full((160, 200, 3), 255, np.uint8)
+    for _ in range(40):
+        cv2.circle(image, rng.integers(0, 200, 2).tolist(), 9, rng.integers(0, 255, 3).tolist(), -1)
+    return image
+
+
+def write(folder, images):
+    folder.mkdir()
+    paths = [folder / f"{number}.jpg" for number in range(len(images))]
+    for path, image in zip(paths, images, strict=True):
+        path.write_bytes(camera_jpeg(image))
+    return paths
+
+
+@pytest.fixture
+def config(tmp_path):
+    return Config(state_dir=tmp_path / "state")
+
+
+@pytest.fixture
+def dcmd_learn(config):
+    def call(*words, status=0):
+        result = CliRunner().invoke(command, [f"--state-dir={config.state_dir}", *map(str, words)])
+        assert result.exit_code == status, result.output
+        return result.output
+
+    return call
+
+
+def test_a_taught_category_is_picked_up_at_once_and_can_be_reset(tmp_path, config, dcmd_learn):
+    write(tmp_path / "examples", [confetti(seed) for seed in range(8)])
+    new, hills = write(tmp_path / "card", [confetti(99), drawn_landscape(200, 160, 0)])
+    with Pipeline(config, again=True) as pipeline:
+        before = pipeline.process(hills).category
+        assert pipeline.process(new).category in CATEGORIES
+        assert "Adopted" in dcmd_learn("--category", "Fête & <co>", tmp_path / "examples")
+        assert pipeline.process(new).keyword == "Fête & <co>"
+        assert pipeline.process(hills).category == before
+        assert store.known_categories(config.state_dir)[-1] == "Fête & <co>"
+
+        lesson = store.load_lesson(config.state_dir)
+        store.save_lesson(config.state_dir, dataclasses.replace(lesson, network_checksum=1))
+        assert pipeline.process(new).category in CATEGORIES
+
+        (config.state_dir / store.FILE).write_bytes(b"damaged")
+        assert "dcmd learn" in pipeline.process(new).reason
+
+        dcmd_learn("--reset")
+        assert pipeline.process(new).category in CATEGORIES
+    dcmd_learn("--forget")
+    assert "there are 0" in dcmd_learn()
+
+
+def test_corrections_outlive_the_card_and_teach_the_turn(tmp_path, config, dcmd_learn):
+    """To this person, these landscapes are the right way up when they hang upside down."""
+    *taught, new = write(tmp_path / "card", [drawn_landscape(200, 160, n) for n in range(11)])
+    with Corrections(config) as person:
+        for path in taught:
+            person.correct(path, 180)
+            path.unlink()
+    with Pipeline(config, dry_run=True) as pipeline:
+        assert pipeline.process(new).best_turn == 0
+        assert "Adopted" in dcmd_learn()
+        assert pipeline.process(new).best_turn == 180
+
+
+def test_corrections_that_contradict_each_other_are_not_adopted(tmp_path, config, dcmd_learn):
+    image = drawn_landscape(200, 160, 0)
+    paths = write(tmp_path / "card", [cv2.add(image, np.full_like(image, n)) for n in range(5)])
+    with Corrections(config) as person:
+        for path, turn in zip(paths, itertools.cycle((0, 90, 180, 270))):
+            person.correct(path, turn)
+    assert "no better" in dcmd_learn()
+    assert store.load_lesson(config.state_dir) is None
+
+
+def test_a_lesson_that_harms_the_built_in_check_is_not_adopted(tmp_path, config):
+    images = [turned(drawn_landscape(200, 160, n), 180) for n in range(6)]
+    with Corrections(config) as person:
+        for path in write(tmp_path / "card", images):
+            person.correct(path)
+    with Catalogue(config.state_dir) as catalogue:
+        examples = catalogue.newest_examples(99)
+    engine, reference = FusedEngine(SHIPPED / "models"), load_reference(SHIPPED / "models")[:200]
+    # Make a checked view one that the lesson must get wrong: such a landscape, upright.
+    views = engine.network.glance(turned(images[0], 180))
+    reference.embeddings[1::2] = views.embeddings
+    reference.turn_scores[1::2] = views.turns
+    reference.right_turns[1::2] = [True, False, False, False]
+    reference.right_categories[1::2] = False
+    verdict = learn(examples, engine, reference)
+    assert verdict.errors_after < verdict.errors_before
+    assert verdict.lesson is None
+
+
+@pytest.mark.parametrize(("name", "cause"), [("a|b", "none of"), ("cats", "0 usable JPEGs")])
+def test_a_category_that_cannot_be_taught(tmp_path, dcmd_learn, name, cause):
+    assert cause in dcmd_learn("--category", name, tmp_path, status=1)

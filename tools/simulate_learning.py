@@ -1,0 +1,74 @@
+#!/usr/bin/env python3
+"""Correct 50 photos of a kind that dcmd does badly on, learn, and count errors on the others.
+
+The photos are from sources that the network was not trained on. Corrections go through the same
+code as the review page's. The state folder is kept, so that accuracy can be checked with it.
+"""
+
+import json
+import random
+import subprocess
+import sys
+import tempfile
+from datetime import datetime
+from pathlib import Path
+
+import click
+import cv2
+
+from dcmd import samples
+from dcmd.config import Config
+from dcmd.corrections import Corrections
+from dcmd.outcome import Outcome
+from dcmd.pipeline import Pipeline
+from dcmd.training.photos import Photo, read_photos
+from dcmd.vision.evidence import TURNS, turned
+
+CORRECTIONS = 50
+KINDS = {
+    "negatives": lambda image: 255 - image,
+    "thermal": lambda image: cv2.applyColorMap(image, cv2.COLORMAP_JET),
+}
+
+
+def judge(config: Config, paths: list[Path]) -> list[Outcome]:
+    with Pipeline(config, dry_run=True) as pipeline:
+        return list(pipeline.process_all(paths))
+
+
+def mistakes(outcome: Outcome, photo: Photo, needs: int) -> tuple[bool, bool]:
+    return outcome.best_turn != needs, outcome.category not in photo.categories
+
+
+@click.command(help=__doc__)
+@click.argument("manifest", type=click.Path(exists=True, path_type=Path))
+@click.argument("state", type=click.Path(path_type=Path))
+@click.option("--kind", type=click.Choice(list(KINDS)), default="negatives", show_default=True)
+@click.option("--source", default="cyclegan-photos", show_default=True)
+def main(manifest: Path, state: Path, kind: str, source: str) -> None:
+    rng, config = random.Random(0), Config(state_dir=state.absolute())
+    photos = [p for p in read_photos(manifest) if p.source == source and p.has_up and p.categories]
+    rng.shuffle(photos)
+    with tempfile.TemporaryDirectory() as card:
+        truth = {Path(card, f"{n}.jpg"): (p, rng.choice(TURNS)) for n, p in enumerate(photos[:400])}
+        for path, (photo, needs) in truth.items():
+            image = turned(KINDS[kind](photo.load()), -needs)
+            path.write_bytes(samples.camera_file(image, datetime(2024, 6, 1)))
+        paths = list(truth)
+        own, others = paths[: len(paths) // 2], paths[len(paths) // 2 :]
+        before = judge(config, others)
+        wrong = [o.path for o in judge(config, own) if any(mistakes(o, *truth[o.path]))]
+        with Corrections(config) as person:
+            for path in wrong[:CORRECTIONS]:
+                photo, needs = truth[path]
+                person.correct(path, needs, photo.categories[0])
+        subprocess.run([sys.executable, "-m", "dcmd", "learn", "--state-dir", state], check=True)
+        after = judge(config, others)
+    for name, outcomes in (("before", before), ("after", after)):
+        errors = [mistakes(outcome, *truth[outcome.path]) for outcome in outcomes]
+        turns, categories = map(sum, zip(*errors, strict=True))
+        print(json.dumps({name: len(errors), "wrong_turns": turns, "wrong_categories": categories}))
+
+
+if __name__ == "__main__":
+    main()
