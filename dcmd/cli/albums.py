@@ -168,7 +168,9 @@ def _print_tables(sections: dict[str, Iterator[_Group]], locate: Locator) -> Non
 def _print_json(sections: dict[str, Iterator[_Group]], locate: Locator) -> None:
     for kind, groups in sections.items():
         for group in groups:
-            paths, absent, best = [], [], None
+            paths: list[str] = []
+            absent: list[str] = []
+            best = None
             for photo, path in locate(group.photo_ids):
                 (paths if path else absent).append(name := str(path or listing.on_card(photo)))
                 best = name if photo.id == group.sharpest else best

@@ -44,8 +44,7 @@ def command(config: Config, as_json: bool) -> None:
         }
         click.echo(json.dumps(report))
     else:
-        for line in sources or [status or "The daemon is not running"]:
-            click.echo(str(line))
+        click.echo("\n".join(map(str, sources)) or status or "The daemon is not running")
         click.echo(
             f"Catalogue: {totals.photos} photos, {totals.turned} turned, {totals.tagged} tagged, "
             f"{totals.to_review} to review"

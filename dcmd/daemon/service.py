@@ -96,11 +96,14 @@ class Service:
             source.rescan_if_due(self._writer, self._ping)
             self._take_turn(source)
         if source.progress.state == "working" and not source.is_busy:
-            if source.finish() and not target.is_card:
-                journal.log_progress(source.progress)
-            if target.is_card and source.progress.state == "done" and self._config.cards.unmount:
-                self._unmount(source)
-            self._announce(source.progress)
+            self._finish(target, source)
+
+    def _finish(self, target: Target, source: Source) -> None:
+        if source.finish() and not target.is_card:
+            journal.log_progress(source.progress)
+        if target.is_card and source.progress.state == "done" and self._config.cards.unmount:
+            self._unmount(source)
+        self._announce(source.progress)
 
     def _take_turn(self, source: Source) -> None:
         deadline = time.monotonic() + TURN_SECONDS

@@ -89,7 +89,7 @@ def reliability(answers: Sequence[Answer]) -> NDArray[np.float64]:
     """Return rows of mean confidence and accuracy, in percent, for each tenth by confidence."""
     pairs = np.array(sorted((a.confidence, a.oriented) for a in with_up(answers)))
     groups = [group for group in np.array_split(pairs, 10) if len(group)]
-    return 100 * np.array([group.mean(axis=0) for group in groups]).reshape(-1, 2)
+    return np.array([100 * group.mean(axis=0) for group in groups]).reshape(-1, 2)
 
 
 def report(name: str, answers: Sequence[Answer]) -> Iterator[str]:

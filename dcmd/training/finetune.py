@@ -66,7 +66,7 @@ def finetune(
 ) -> None:
     """Train `student` in place, carrying on from `checkpoint` where it exists."""
     torch.set_flush_denormal(True)
-    student.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    student.to(memory_format=torch.channels_last).train()
     tuned = [weights for weights in student.parameters() if weights.requires_grad]
     optimiser = torch.optim.AdamW(tuned, weight_decay=0.02, fused=True)
     first, difficulty = 0, np.full(len(photos), 0.5, np.float32)

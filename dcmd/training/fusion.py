@@ -97,7 +97,7 @@ def _fit_categories(looks: Sequence[Look], row: int) -> Floats:
         chances = (softmax(scores * fitted[0] + fitted[1:]) * right).sum(axis=1)
         return -float(weights @ np.log(chances + 1e-4))
 
-    return _minimise(loss, [1] + [0] * len(CATEGORIES))
+    return _minimise(loss, [1.0] + [0.0] * len(CATEGORIES))
 
 
 def _minimise(loss: Callable[[Floats], float], start: list[float]) -> Floats:

@@ -29,7 +29,7 @@ def _discriminants(features: Floats, orders: Indices) -> Floats:
     mean = features.mean(axis=0)
     centred = features - mean
     upright = centred.T @ centred / len(features)
-    within = np.mean([upright[np.ix_(order, order)] for order in orders], axis=0, dtype=np.float64)
+    within = np.array([upright[np.ix_(order, order)] for order in orders], np.float64).mean(axis=0)
     steadied = within + np.diag(_SHRINKAGE * within.diagonal() + 1e-6)
     between = mean[orders] - mean[orders].mean(axis=0)
     directions = np.linalg.solve(steadied, between[: len(TURNS) - 1].T)

@@ -43,17 +43,17 @@ def with_teacher(photos: Sequence[Photo], descriptions: Floats) -> Targets:
     targets.scenes[seen, : min(size, SCENE_SIZE)] = features[:, :SCENE_SIZE]
 
     labels = targets.categories[seen]
-    known = labels.any(axis=1)
+    known = labels.any(axis=1, keepdims=True)
     rows, columns = np.nonzero(labels)
     # Labels given to everyday photos one by one say more than a data set's folder names.
-    trust = np.array([0.5 if photos[i].labelled_by == "source" else 1 for i in seen])
+    trust = np.array([0.5 if photos[i].labelled_by == "source" else 1 for i in seen.tolist()])
     probe = LogisticRegression(C=10, max_iter=300)
     probe.fit(features[rows], columns, sample_weight=labels[rows, columns] * trust[rows])
     guesses = np.zeros_like(labels)
     guesses[:, probe.classes_] = probe.predict_proba(features)
-    targets.categories[seen] = np.where(known[:, None], 0.7 * labels + 0.3 * guesses, guesses)
+    targets.categories[seen] = np.where(known, 0.7 * labels + 0.3 * guesses, guesses)
 
-    looked_at = np.array([photos[i].has_up is not None for i in seen])
+    looked_at = np.array([photos[i].has_up is not None for i in seen.tolist()])
     has_up = targets.has_up[seen]
     if not looked_at.all() and len(set(has_up[looked_at])) == 2:
         probe = LogisticRegression(C=10, max_iter=300).fit(features[looked_at], has_up[looked_at])

@@ -28,9 +28,7 @@ def greater(first: Ranks, second: Ranks) -> NDArray[np.bool_]:
 
 
 def within_a_quarter(first: Ranks, second: Ranks) -> NDArray[np.bool_]:
-    return cast(
-        NDArray[np.bool_], np.maximum(first, second) - np.minimum(first, second) < first // 4
-    )
+    return np.maximum(first, second) - np.minimum(first, second) < first // 4
 
 
 OPERATORS = (greater, within_a_quarter)

@@ -1,16 +1,19 @@
 """The engines by name."""
 
+from collections.abc import Callable
 from pathlib import Path
 
-from dcmd.config import EngineName
 from dcmd.vision.bayes import BayesEngine
 from dcmd.vision.boost import BoostEngine
 from dcmd.vision.evidence import Engine
 from dcmd.vision.fused import FusedEngine
 
+_ENGINES: dict[str, Callable[[Path], Engine]] = {
+    "auto": FusedEngine,
+    "boost": BoostEngine,
+    "bayes": BayesEngine,
+}
 
-def load_engine(name: EngineName, models_dir: Path) -> Engine:
-    engine: Engine = {"auto": FusedEngine, "boost": BoostEngine, "bayes": BayesEngine}[name](
-        models_dir
-    )
-    return engine
+
+def load_engine(name: str, models_dir: Path) -> Engine:
+    return _ENGINES[name](models_dir)

@@ -52,7 +52,7 @@ class Network:
 
     def _look(self, image: Image, side: int, turns: tuple[int, ...]) -> Views:
         # Squashed to a square, so that the shape of the frame is left to the priors.
-        square = np.asarray(cv2.resize(image, (side, side), interpolation=cv2.INTER_AREA))
+        square = np.asarray(cv2.resize(image, (side, side), interpolation=cv2.INTER_AREA), np.uint8)
         answers = []
         for turn in turns:  # One at a time: a batch is no faster and takes more memory.
             self._net.setInput(cv2.dnn.blobFromImage(turned(square, turn), swapRB=True))
