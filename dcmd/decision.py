@@ -65,8 +65,8 @@ def priors(situation: Situation) -> Floats:
 
 
 def is_settled(glance: Evidence) -> bool:
-    """Whether a glance shows the photo upright so clearly that a closer look would be wasted."""
-    return bool(glance.turns[0] >= _CERTAINTY_TO_SETTLE)
+    """Whether the photo is so clearly upright, or without an up, that a closer look is wasted."""
+    return bool(max(glance.turns[0], 1 - glance.has_up) >= _CERTAINTY_TO_SETTLE)
 
 
 def decide(evidence: Evidence, situation: Situation, caution: Caution) -> Decision:

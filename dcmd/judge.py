@@ -34,21 +34,22 @@ class Judge:
             self._engine = TaughtEngine(self._engine, config.state_dir)
 
     def look(self, file: BinaryIO, header: Header, outcome: Outcome) -> Sight:
-        """A preview can only confirm that a photo is upright. All else takes the real pixels."""
+        """A glance can only confirm that a photo stays as it is. A turn takes the real pixels."""
         with outcome.timing("preview"):
             preview = read_preview(file, header) if self._config.use_previews else None
-        if preview is not None and (sight := self._confirm_upright(preview, outcome)):
+        if preview is not None and (sight := self._glance(preview, header, outcome)):
             outcome.route = "preview"
             return sight
         outcome.route = "pixels"
         with outcome.timing("decode"):
             image = read_pixels(file, header, LEAST_SIDE, self._config.decode_memory_mb)
-        if preview is None and (sight := self._confirm_upright(image, outcome)):
+        if preview is None and (sight := self._glance(image, header, outcome)):
             return sight
         with outcome.timing("study"):
             return Sight(image, self._engine.study(image))
 
-    def _confirm_upright(self, image: Image, outcome: Outcome) -> Sight | None:
+    def _glance(self, image: Image, header: Header, outcome: Outcome) -> Sight | None:
         with outcome.timing("glance"):
             evidence = self._engine.glance(image)
-        return Sight(image, evidence) if is_settled(evidence) else None
+        # A signed file stays as it is, whatever a study would find.
+        return Sight(image, evidence) if header.signed or is_settled(evidence) else None
