@@ -16,7 +16,8 @@ CERTAINTY_TO_TURN: dict[Caution, float] = {
 _CHANCE_TO_ASK = 0.1
 _CERTAINTY_TO_TAG = 0.55
 _CERTAINTY_TO_SETTLE = 0.8
-_LEAST_UP = 0.5
+_LEAST_UP = 0.85  # So few training photos have no up that the network leans to "has one".
+_CLEARLY_NO_UP = 0.5
 
 # How often a photo needs each quarter turn, and a half turn.
 _SIDEWAYS_IN_WIDE_FRAME = 0.07  # How a camera without a sensor stores every tall shot.
@@ -66,7 +67,7 @@ def priors(situation: Situation) -> Floats:
 
 def is_settled(glance: Evidence) -> bool:
     """Whether the photo is so clearly upright, or without an up, that a closer look is wasted."""
-    return bool(max(glance.turns[0], 1 - glance.has_up) >= _CERTAINTY_TO_SETTLE)
+    return bool(glance.turns[0] >= _CERTAINTY_TO_SETTLE or glance.has_up < _CLEARLY_NO_UP)
 
 
 def decide(evidence: Evidence, situation: Situation, caution: Caution) -> Decision:

@@ -19,7 +19,7 @@ from dcmd.storage.volumes import mounted_volumes
 # tools/bench_similar.py shows what other values would give.
 LEAST_COSINE = 0.7
 """Scene vectors that are further apart are not looked at."""
-SAME_SCENE = 0.87
+SAME_SCENE = 0.88
 """The mean of the scenes' cosine and the sketches' overlap, from which two photos are retakes."""
 SAME_SKETCH = 0.9
 """The overlap that it takes where a photo has no scene vector."""

@@ -22,8 +22,8 @@ def plain(*colours):
     return cv2.resize(bands, (64, 64), interpolation=cv2.INTER_NEAREST)
 
 
-def scene_vector(seed, near=0):
-    """A scene vector. Those of one seed have a cosine of about 0.95, whatever `near` is."""
-    noise = np.random.default_rng((seed, near, 1)).normal(0, 7, 128)
+def scene_vector(seed, near=0, spread=7):
+    """Those of one seed have a cosine of about 0.95, as retakes do, or 0.85 at a spread of 12."""
+    noise = np.random.default_rng((seed, near, 1)).normal(0, spread, 128)
     vector = np.random.default_rng(seed).normal(0, 30, 128) + noise
     return vector.clip(-127, 127).astype(np.int8).tobytes()

@@ -33,7 +33,7 @@ def test_retakes_group_at_any_turn_and_other_photos_do_not(catalogue, add, has_s
 
 def test_the_same_kind_of_scene_with_another_layout_is_no_retake(catalogue, add):
     for near in range(5):
-        add(sketch=draw(shapes(near)), scene=scene_vector(0, near))
+        add(sketch=draw(shapes(near)), scene=scene_vector(0, near, spread=12))
     assert members(catalogue) == []
 
 

@@ -158,8 +158,9 @@ def test_profile_needs_no_photos(state):
     assert "Peak memory" in shown
 
 
-def test_no_upright_camera_file_is_turned(shared, state):
-    found = answers("run", "--dry-run", state, shared / "camera")
+def test_no_upright_camera_file_is_turned(shared, state, tmp_path):
+    writable = shutil.copytree(shared / "camera", tmp_path / "card", copy_function=shutil.copyfile)
+    found = answers("run", "--dry-run", state, writable)
     turned = {name.partition("--")[2]: a["turn"] for name, a in found.items() if a["turn"]}
     wrong_way_up = {
         "Panasonic_FX7.jpg": 90,
