@@ -16,6 +16,7 @@ CERTAINTY_TO_TURN: dict[Caution, float] = {
 _CHANCE_TO_ASK = 0.1
 _CERTAINTY_TO_TAG = 0.55
 _CERTAINTY_TO_SETTLE = 0.8
+_CLEAR_CATEGORY = 0.6
 _LEAST_UP = 0.85  # So few training photos have no up that the network leans to "has one".
 _CLEARLY_NO_UP = 0.5
 
@@ -68,6 +69,10 @@ def priors(situation: Situation) -> Floats:
 def is_settled(glance: Evidence) -> bool:
     """Whether the photo is so clearly upright, or without an up, that a closer look is wasted."""
     return bool(glance.turns[0] >= _CERTAINTY_TO_SETTLE or glance.has_up < _CLEARLY_NO_UP)
+
+
+def has_clear_category(glance: Evidence) -> bool:
+    return glance.categories[glance.category] >= _CLEAR_CATEGORY
 
 
 def decide(evidence: Evidence, situation: Situation, caution: Caution) -> Decision:

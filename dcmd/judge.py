@@ -6,7 +6,7 @@ from typing import BinaryIO
 import cv2
 
 from dcmd.config import Config
-from dcmd.decision import is_settled
+from dcmd.decision import has_clear_category, is_settled
 from dcmd.jpeg.header import Header
 from dcmd.jpeg.pixels import read_pixels, read_preview
 from dcmd.learning.engine import TaughtEngine
@@ -34,22 +34,29 @@ class Judge:
             self._engine = TaughtEngine(self._engine, config.state_dir)
 
     def look(self, file: BinaryIO, header: Header, outcome: Outcome) -> Sight:
-        """A glance can only confirm that a photo stays as it is. A turn takes the real pixels."""
+        """A preview can only confirm that a photo stays as it is. A turn takes the real pixels."""
+
+        def see(image: Image, closely: bool) -> Sight:
+            with outcome.timing("study" if closely else "glance"):
+                return Sight(image, (self._engine.study if closely else self._engine.glance)(image))
+
+        def stays(sight: Sight) -> bool:
+            return header.signed or is_settled(sight.evidence)
+
         with outcome.timing("preview"):
             preview = read_preview(file, header) if self._config.use_previews else None
-        if preview is not None and (sight := self._glance(preview, header, outcome)):
-            outcome.route = "preview"
-            return sight
+        if preview is not None:
+            sight = see(preview, closely=False)
+            if stays(sight) and not has_clear_category(sight.evidence):
+                sight = see(preview, closely=True)
+            if stays(sight):
+                outcome.route = "preview"
+                return sight
         outcome.route = "pixels"
         with outcome.timing("decode"):
             image = read_pixels(file, header, LEAST_SIDE, self._config.decode_memory_mb)
-        if preview is None and (sight := self._glance(image, header, outcome)):
-            return sight
-        with outcome.timing("study"):
-            return Sight(image, self._engine.study(image))
-
-    def _glance(self, image: Image, header: Header, outcome: Outcome) -> Sight | None:
-        with outcome.timing("glance"):
-            evidence = self._engine.glance(image)
-        # A signed file stays as it is, whatever a study would find.
-        return Sight(image, evidence) if header.signed or is_settled(evidence) else None
+        if preview is None:
+            sight = see(image, closely=False)
+            if stays(sight) and has_clear_category(sight.evidence):
+                return sight
+        return see(image, closely=True)

@@ -13,6 +13,7 @@ from dcmd.vision.evidence import CATEGORIES, TURNS, Evidence, softmax, turned
 class SkyEngine:
     def __init__(self):
         self.category = "mountains"
+        self.certainty = {"glance": 0.96, "study": 0.96}
         self.looks = []
         self.meanwhile = lambda: None
 
@@ -26,7 +27,7 @@ class SkyEngine:
         self.looks.append((kind, image.shape[:2]))
         self.meanwhile()
         tops = np.array([turned(image, turn)[:20].mean() for turn in TURNS])
-        categories = {name: 0.96 if name == self.category else 0.01 for name in CATEGORIES}
+        categories = dict.fromkeys(CATEGORIES, 0.01) | {self.category: self.certainty[kind]}
         return Evidence(softmax(tops / 8), categories, views_agree=kind == "study")
 
 

@@ -66,6 +66,13 @@ def test_preview_settles_an_upright_photo_but_never_a_turn(run, card, engine):
     assert engine.looks == [("glance", (120, 160)), ("glance", (120, 160)), ("study", (240, 320))]
 
 
+def test_a_doubtful_category_gets_a_study_of_the_preview(run, card, engine):
+    engine.certainty["glance"] = 0.4
+    outcome = run(shoot(card / "a.jpg", thumbnail=True))
+    assert (outcome.route, outcome.keyword) == ("preview", "mountains")
+    assert engine.looks == [("glance", (120, 160)), ("study", (120, 160))]
+
+
 def test_a_sideways_preview_of_an_upright_photo_turns_nothing(run, card):
     stale = shoot(card / "thumbnail", 90).read_bytes()
     assert run(shoot(card / "a.jpg", thumbnail=stale)).turn == 0
