@@ -35,7 +35,10 @@ fi
 # On disk, since /tmp may be in memory. Building a copy leaves no files of root's in the checkout.
 TMPDIR=$(mktemp -d /var/tmp/dcmd-install.XXXXXX)
 export TMPDIR
-trap 'rm -rf "$TMPDIR"' EXIT
+# 256 MB do not hold pip beside the daemon. What was running comes back, even after a failure.
+running=$(systemctl list-units --plain --no-legend --state=active dcmd.service dcmd-review.service | cut -d' ' -f1)
+trap 'rm -rf "$TMPDIR"; [ -z "$running" ] || systemctl start $running' EXIT
+[ -z "$running" ] || systemctl stop $running
 mkdir "$TMPDIR/source"
 (cd "$checkout" && cp -R pyproject.toml README.md dcmd etc models systemd "$TMPDIR/source")
 

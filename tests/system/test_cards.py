@@ -55,12 +55,14 @@ def test_camera_files_on_a_vfat_and_an_exfat_card_at_once(guest, shared, sideway
     # The same cards again cost a listing. Undo works beside the daemon, with its catalogue.
     guest.yank(readers[0])
     pull(guest, readers[1])
-    photos_logged = len([entry for entry in journal(guest) if "DCMD_PATH" in entry])
+    changes = len(journal(guest, "DCMD_STATUS=changed"))
+    doubts = len(journal(guest, "DCMD_STATUS=unchanged"))
     for image in reversed(images.values()):
         guest.plug(image)
     wait_until_safe(guest, "VFAT")
     assert "changed" not in wait_until_safe(guest, "EXFAT")
-    assert len([entry for entry in journal(guest) if "DCMD_PATH" in entry]) == photos_logged
+    assert len(journal(guest, "DCMD_STATUS=changed")) == changes
+    assert len(journal(guest, "DCMD_STATUS=unchanged")) == doubts
     guest.run("dcmd undo /media/*/DCIM; systemctl reload dcmd")
     guest.wait_until("journalctl -t dcmd | grep -q reloaded")
     wait_until_safe(guest, "VFAT")

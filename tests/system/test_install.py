@@ -63,7 +63,9 @@ def test_upgrade_keeps_the_settings_and_uninstall_leaves_only_the_users_data(gue
         source.write("# the next release\n")
     configure(guest, {"decode_memory_mb": 80})
     old_pid = unit_property(guest, "MainPID")
-    guest.run(f"systemctl reload dcmd; {INSTALL}")
+    guest.run("systemctl reload dcmd")
+    guest.wait_until("journalctl -t dcmd | grep -q reloaded")
+    guest.run(INSTALL)
     assert "leaves room for 64" in journal(guest, "-p warning")[0]["MESSAGE"]
     guest.run("grep 'next release' /opt/dcmd/lib/*/site-packages/dcmd/__init__.py")
     assert unit_property(guest, "MainPID") not in ("0", old_pid)
