@@ -35,6 +35,7 @@ class Situation:
 
     orientation: int = 1
     stored_tall: bool = False
+    square: bool = False
     edited: bool = False
     camera_has_sensor: bool = False
 
@@ -56,8 +57,8 @@ class Decision:
 
 
 def priors(situation: Situation) -> Floats:
-    as_shot = situation.orientation == 1 and not situation.stored_tall
-    unguided = as_shot and not situation.camera_has_sensor
+    as_shot = not (situation.stored_tall or situation.square or situation.edited)
+    unguided = as_shot and situation.orientation == 1 and not situation.camera_has_sensor
     sideways = _SIDEWAYS_IN_WIDE_FRAME if unguided else _SIDEWAYS_OTHERWISE
     chances = np.array([0, sideways, _UPSIDE_DOWN, sideways], np.float32)
     if situation.tag_may_be_stale:

@@ -92,6 +92,7 @@ class Planner:
         situation = Situation(
             orientation=header.orientation,
             stored_tall=header.height > header.width,
+            square=header.height == header.width,
             edited=header.edited,
             camera_has_sensor=self._sensors.has_sensor(content.camera),
         )

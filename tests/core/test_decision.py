@@ -24,6 +24,8 @@ def evidence(turn=90, odds=1e5, views_agree=True, has_up=1.0):
         # The same strength of evidence goes further where the mistake is common.
         (evidence(odds=400), Situation(), 90, False),
         (evidence(odds=400), Situation(stored_tall=True), 0, True),
+        (evidence(odds=400), Situation(square=True), 0, True),
+        (evidence(odds=400), Situation(edited=True), 0, True),
         (evidence(180, odds=400), Situation(), 0, True),
         (evidence(180), Situation(), 180, False),
         # Only a person overrules a sensor.
@@ -43,7 +45,7 @@ def test_what_is_done(seen, situation, turn, review):
 
 @given(
     st.lists(st.floats(-15, 15), min_size=4, max_size=4),
-    st.builds(Situation, st.integers(1, 8), st.booleans(), st.booleans(), st.booleans()),
+    st.builds(Situation, st.integers(1, 8), *[st.booleans()] * 4),
 )
 def test_more_caution_never_turns_more(scores, situation):
     seen = Evidence(softmax(np.array(scores)), {"other": 1.0}, views_agree=True)
