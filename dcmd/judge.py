@@ -1,6 +1,6 @@
 """Look at a photo no more closely than it takes: preview, then pixels, then all four turns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import BinaryIO
 
 import cv2
@@ -14,6 +14,7 @@ from dcmd.outcome import Outcome
 from dcmd.vision.engines import load_engine
 from dcmd.vision.evidence import Evidence, Image
 from dcmd.vision.fused import FusedEngine
+from dcmd.vision.picture import is_flat
 
 LEAST_SIDE = 160
 """No engine gains from a picture whose short side is longer."""
@@ -38,7 +39,11 @@ class Judge:
 
         def see(image: Image, closely: bool) -> Sight:
             with outcome.timing("study" if closely else "glance"):
-                return Sight(image, (self._engine.study if closely else self._engine.glance)(image))
+                evidence = self._engine.study(image) if closely else self._engine.glance(image)
+                # The models know only photographs, and can be sure and wrong about anything else.
+                if evidence.best_turn and is_flat(image):
+                    evidence = replace(evidence, has_up=0)
+                return Sight(image, evidence)
 
         def stays(sight: Sight) -> bool:
             return header.signed or is_settled(sight.evidence)

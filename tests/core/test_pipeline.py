@@ -3,6 +3,7 @@ import os
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from dcmd.pipeline import Pipeline
@@ -10,6 +11,7 @@ from dcmd.storage.catalogue import Catalogue
 from dcmd.storage.safewrite import SafeWriter
 from tests import needs
 from tests.core.scenes import header_of, shoot
+from tests.jpeg.make import camera_jpeg
 
 
 def open_files(folder):
@@ -71,6 +73,14 @@ def test_a_doubtful_category_gets_a_study_of_the_preview(run, card, engine):
     outcome = run(shoot(card / "a.jpg", thumbnail=True))
     assert (outcome.route, outcome.keyword) == ("preview", "mountains")
     assert engine.looks == [("glance", (120, 160)), ("study", (120, 160))]
+
+
+def test_a_flat_graphic_is_not_turned(run, card):
+    slide = np.zeros((240, 320, 3), np.uint8)
+    slide[:, :30] = 255
+    (card / "a.jpg").write_bytes(camera_jpeg(slide))
+    outcome = run(card / "a.jpg")
+    assert (outcome.best_turn, outcome.turn, outcome.review) == (90, 0, False)
 
 
 def test_a_sideways_preview_of_an_upright_photo_turns_nothing(run, card):
