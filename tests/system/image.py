@@ -1,5 +1,6 @@
 """Build a fresh Debian for the guest, of the host's release and from the host's apt sources."""
 
+import fcntl
 import hashlib
 import os
 import platform
@@ -54,13 +55,16 @@ done
 def cached(name, key, build):
     """Return a folder that `build` has filled, building it anew whenever `key` changes."""
     folder = CACHE / f"{name}-{hashlib.sha256(repr(key).encode()).hexdigest()[:12]}"
-    if not folder.exists():
-        for old in CACHE.glob(f"{name}-*"):
-            shutil.rmtree(old)
-        partial = folder.with_suffix(".partial")
-        partial.mkdir(parents=True)
-        build(partial)
-        partial.rename(folder)
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with (CACHE / f"{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # Against pytest's other workers.
+        if not folder.exists():
+            for old in CACHE.glob(f"{name}-*"):
+                shutil.rmtree(old)
+            partial = folder.with_suffix(".partial")
+            partial.mkdir()
+            build(partial)
+            partial.rename(folder)
     return folder
 
 
