@@ -122,10 +122,11 @@ def _value(kind: Any, value: object, key: str, base: Path) -> Any:
             raise ValueError
         return base / os.path.expanduser(text)  # noqa: PTH111 (pathlib raises for ~nobody-known)
 
+    is_choice = get_origin(kind) is Literal
     try:
-        return msgspec.convert(value, kind, strict=False, dec_hook=to_path)
+        spelled = str(value).lower() if is_choice else value
+        return msgspec.convert(spelled, kind, strict=False, dec_hook=to_path)
     except msgspec.ValidationError:
-        is_choice = get_origin(kind) is Literal
         words = get_args(kind)
         allowed = f"one of {', '.join(words)}" if is_choice else words[1].description
         raise ValueError(f"{key} is {_shown(value)}, but must be {allowed}") from None

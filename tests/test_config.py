@@ -41,6 +41,10 @@ def test_as_saved_on_windows(load, encoding):
     assert (config.keywords, config.review.port) == (False, 80)
 
 
+def test_a_choice_may_be_in_any_letter_case(load):
+    assert load("caution: High").caution == "high"
+
+
 def test_paths_start_at_the_file_or_at_home(load, tmp_path):
     config = load("music_dir: music\nfolders: [~/Pictures]")
     assert (config.music_dir, config.folders) == (tmp_path / "music", (Path.home() / "Pictures",))
