@@ -1,6 +1,7 @@
 """`dcmd review`."""
 
 import signal
+from contextlib import suppress
 
 import click
 
@@ -29,9 +30,10 @@ def command(config: Config, host: str | None, port: int | None) -> None:
 
     # An edit under way then finishes before the server ends.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    serve(
-        config,
-        host or config.review.host,
-        config.review.port if port is None else port,
-        announce=lambda link: click.echo(f"Open {link}"),
-    )
+    with suppress(KeyboardInterrupt):
+        serve(
+            config,
+            host or config.review.host,
+            config.review.port if port is None else port,
+            announce=lambda link: click.echo(f"Open {link}"),
+        )

@@ -28,7 +28,9 @@ _MIGRATIONS = (
     );
     CREATE INDEX photos_by_picture ON photos (picture, fingerprint);
     CREATE INDEX photos_by_state ON photos (review, turned, reviewed, keyword, volume);
-    CREATE INDEX photos_for_review ON photos (volume, path, review, reviewed, turned, category);
+    CREATE INDEX photos_for_review ON photos (
+        volume, path, review, reviewed, turned, category, picture
+    );
     CREATE TABLE edits (
         id INTEGER PRIMARY KEY, parent INTEGER, fingerprint BLOB NOT NULL,
         checksum INTEGER NOT NULL, turned INTEGER NOT NULL, keyword TEXT,
