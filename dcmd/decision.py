@@ -8,9 +8,9 @@ from dcmd.config import Caution
 from dcmd.vision.evidence import OTHER, TURNS, Evidence, Floats
 
 CERTAINTY_TO_TURN: dict[Caution, float] = {
-    "low": 0.7,
-    "normal": 0.88,
-    "high": 0.98,
+    "low": 0.6,
+    "normal": 0.8,
+    "high": 0.96,
     "always-ask": float("inf"),
 }
 _CHANCE_TO_ASK = 0.1

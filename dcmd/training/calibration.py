@@ -8,7 +8,7 @@ from scipy.special import log_softmax, logsumexp
 from dcmd.vision.evidence import CATEGORIES, Floats
 from dcmd.vision.moments import Indices
 
-_ODDS_TO_TURN = 80  # About what the decision asks of a wide photo from a camera with no sensor.
+_ODDS_TO_TURN = 45  # About what the decision asks of a wide photo from a camera with no sensor.
 _SHARE_TURNED = 0.001
 
 

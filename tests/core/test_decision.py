@@ -22,19 +22,19 @@ def evidence(turn=90, odds=1e5, views_agree=True, has_up=1.0):
         (evidence(views_agree=False), Situation(), 0, True),
         (evidence(has_up=0.1), Situation(), 0, False),
         # The same strength of evidence goes further where the mistake is common.
-        (evidence(odds=400), Situation(), 90, False),
-        (evidence(odds=400), Situation(stored_tall=True), 0, True),
-        (evidence(odds=400), Situation(square=True), 0, True),
-        (evidence(odds=400), Situation(edited=True), 0, True),
-        (evidence(180, odds=400), Situation(), 0, True),
+        (evidence(odds=200), Situation(), 90, False),
+        (evidence(odds=200), Situation(stored_tall=True), 0, True),
+        (evidence(odds=200), Situation(square=True), 0, True),
+        (evidence(odds=200), Situation(edited=True), 0, True),
+        (evidence(180, odds=200), Situation(), 0, True),
         (evidence(180), Situation(), 180, False),
         # Only a person overrules a sensor.
         (evidence(), Situation(camera_has_sensor=True), 0, True),
         (evidence(270), Situation(orientation=6), 0, True),
         # A stale tag may be cancelled.
-        (evidence(270, odds=400), Situation(orientation=6, edited=True), 270, False),
-        (evidence(90, odds=400), Situation(orientation=8, stored_tall=True), 90, False),
-        (evidence(90, odds=400), Situation(orientation=6, edited=True), 0, True),
+        (evidence(270, odds=200), Situation(orientation=6, edited=True), 270, False),
+        (evidence(90, odds=200), Situation(orientation=8, stored_tall=True), 90, False),
+        (evidence(90, odds=200), Situation(orientation=6, edited=True), 0, True),
     ],
 )
 def test_what_is_done(seen, situation, turn, review):

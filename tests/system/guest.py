@@ -10,7 +10,7 @@ import socket
 import subprocess
 import time
 
-TIMEOUT = 1800
+TIMEOUT = 2700
 """Only a failing test waits this long. It is generous because emulation on a busy host is slow."""
 _KERNEL_OPTIONS = "root=/dev/vda rw console=ttyS0 quiet mitigations=off usb_storage.delay_use=0"
 

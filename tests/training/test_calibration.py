@@ -19,7 +19,7 @@ def test_confident_mistakes_lower_the_scale_until_few_would_be_turned():
     scores = log_likelihoods(np.zeros(5000, int), 4, 2, np.random.default_rng(0))
     scores[:25, 1] += np.linspace(10, 20, 25)
     scaled = scores * turn_scale(scores, np.ones(5000, bool))
-    assert 0 < np.sum(scaled[:, 1::2].max(axis=1) - scaled[:, 0] > np.log(80)) <= 5
+    assert 0 < np.sum(scaled[:, 1::2].max(axis=1) - scaled[:, 0] > np.log(45)) <= 5
 
 
 def test_categories_are_calibrated_as_if_equally_common():
