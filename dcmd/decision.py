@@ -16,6 +16,7 @@ CERTAINTY_TO_TURN: dict[Caution, float] = {
 _CHANCE_TO_ASK = 0.1
 _CERTAINTY_TO_TAG = 0.55
 _CERTAINTY_TO_SETTLE = 0.8
+_CHANCE_TO_STAY = 0.1
 _CLEAR_CATEGORY = 0.6
 _LEAST_UP = 0.85  # So few training photos have no up that the network leans to "has one".
 _CLEARLY_NO_UP = 0.5
@@ -68,12 +69,18 @@ def priors(situation: Situation) -> Floats:
 
 
 def is_settled(glance: Evidence) -> bool:
-    """Whether the photo is so clearly upright, or without an up, that a closer look is wasted."""
-    return bool(glance.turns[0] >= _CERTAINTY_TO_SETTLE or glance.has_up < _CLEARLY_NO_UP)
+    """Whether a glance leaves so little doubt, of turn or category, that a study is wasted."""
+    is_right = glance.turns[0] >= _CERTAINTY_TO_SETTLE or glance.has_up < _CLEARLY_NO_UP
+    return bool(is_right and glance.categories[glance.category] >= _CLEAR_CATEGORY)
 
 
-def has_clear_category(glance: Evidence) -> bool:
-    return glance.categories[glance.category] >= _CLEAR_CATEGORY
+def may_stay(glance: Evidence) -> bool:
+    """Whether a study of the preview is likely enough to spare the decoding."""
+    return bool(glance.turns[0] >= _CHANCE_TO_STAY or glance.has_up < _CLEARLY_NO_UP)
+
+
+def stays(evidence: Evidence) -> bool:
+    return evidence.best_turn == 0 or evidence.has_up < _LEAST_UP
 
 
 def decide(evidence: Evidence, situation: Situation, caution: Caution) -> Decision:

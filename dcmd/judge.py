@@ -6,7 +6,7 @@ from typing import BinaryIO
 import cv2
 
 from dcmd.config import Config
-from dcmd.decision import has_clear_category, is_settled
+from dcmd.decision import is_settled, may_stay, stays
 from dcmd.jpeg.header import Header
 from dcmd.jpeg.pixels import read_pixels, read_preview
 from dcmd.learning.engine import TaughtEngine
@@ -41,20 +41,17 @@ class Judge:
             with outcome.timing("study" if closely else "glance"):
                 evidence = self._engine.study(image) if closely else self._engine.glance(image)
                 # The models know only photographs, and can be sure and wrong about anything else.
-                if evidence.best_turn and is_flat(image):
+                if not is_settled(evidence) and is_flat(image):
                     evidence = replace(evidence, has_up=0)
                 return Sight(image, evidence)
-
-        def stays(sight: Sight) -> bool:
-            return header.signed or is_settled(sight.evidence)
 
         with outcome.timing("preview"):
             preview = read_preview(file, header) if self._config.use_previews else None
         if preview is not None:
             sight = see(preview, closely=False)
-            if stays(sight) and not has_clear_category(sight.evidence):
+            if may_stay(sight.evidence) and not is_settled(sight.evidence):
                 sight = see(preview, closely=True)
-            if stays(sight):
+            if header.signed or stays(sight.evidence):
                 outcome.route = "preview"
                 return sight
         outcome.route = "pixels"
@@ -62,6 +59,6 @@ class Judge:
             image = read_pixels(file, header, LEAST_SIDE, self._config.decode_memory_mb)
         if preview is None:
             sight = see(image, closely=False)
-            if stays(sight) and has_clear_category(sight.evidence):
+            if is_settled(sight.evidence):
                 return sight
         return see(image, closely=True)

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Measure dcmd's speed and memory with default settings. docs/speed.md explains each figure.
 
-Run it on an idle machine. The scale part writes about 25 GB and takes about 15 minutes.
+Run it on an idle machine. The scale part needs 25 GB in the scratch folder.
 """
 
 import json

@@ -75,14 +75,15 @@ def _tall_crop(image: Image) -> Image:
 
 
 def _fit_turns(looks: Sequence[Look], row: int) -> Floats:
-    parts = np.array([[k.views[row].turns_of_picture.mean(axis=0), k.boosted] for k in looks])
+    # A glance goes without the boosted model, which would add a quarter to its time for nothing.
+    parts = np.array([[k.views[row].turns_of_picture.mean(0), row * k.boosted] for k in looks])
     right = np.arange(len(looks)), [look.needs for look in looks]
 
     def loss(weights: Floats) -> float:
         chances = softmax(np.einsum("p,npt->nt", weights, parts))[right]
         return -float(np.log(chances + _NOT_UPRIGHT_AFTER_ALL).mean(dtype=float))
 
-    return _minimise(loss, [1, 0.1])
+    return _minimise(loss, [1, 0.1]) * np.array([1, row], np.float32)
 
 
 def _fit_categories(looks: Sequence[Look], row: int) -> Floats:

@@ -61,9 +61,11 @@ class FusedEngine:
         scores = self.fusion.category_scores(upright_mean(views, views.categories), is_study)
         categories = softmax(scores)
         votes = views.turns_of_picture
-        boosted = self._boosted.scores(image, CATEGORIES[categories.argmax()])
-        weights = self.fusion.turn_weights[int(is_study)]
-        turns = softmax(weights @ np.stack([votes.mean(axis=0), boosted]))
+        of_network, of_boosted = self.fusion.turn_weights[int(is_study)]
+        scores = of_network * votes.mean(axis=0)
+        if of_boosted:
+            scores += of_boosted * self._boosted.scores(image, CATEGORIES[categories.argmax()])
+        turns = softmax(scores)
         scene = upright_mean(views, views.scenes)
         return Evidence(
             turns=turns,
