@@ -17,7 +17,6 @@ _CHANCE_TO_ASK = 0.1
 _CERTAINTY_TO_TAG = 0.55
 _CERTAINTY_TO_SETTLE = 0.8
 _CHANCE_TO_STAY = 0.1
-_CLEAR_CATEGORY = 0.6
 _LEAST_UP = 0.85  # So few training photos have no up that the network leans to "has one".
 _CLEARLY_NO_UP = 0.5
 
@@ -71,7 +70,7 @@ def priors(situation: Situation) -> Floats:
 def is_settled(glance: Evidence) -> bool:
     """Whether a glance leaves so little doubt, of turn or category, that a study is wasted."""
     is_right = glance.turns[0] >= _CERTAINTY_TO_SETTLE or glance.has_up < _CLEARLY_NO_UP
-    return bool(is_right and glance.categories[glance.category] >= _CLEAR_CATEGORY)
+    return bool(is_right and glance.categories[glance.category] >= _CERTAINTY_TO_TAG)
 
 
 def may_stay(glance: Evidence) -> bool:

@@ -1,6 +1,7 @@
 import errno
 import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +16,11 @@ from tests.jpeg.make import camera_jpeg
 
 
 def open_files(folder):
-    links = (link.resolve() for link in Path("/proc/self/fd").iterdir())
-    return [link for link in links if link.is_relative_to(folder)]
+    targets = []
+    for link in Path("/proc/self/fd").iterdir():
+        with suppress(FileNotFoundError):  # The writer's thread has just closed it.
+            targets.append(link.readlink())
+    return [target for target in targets if target.is_relative_to(folder)]
 
 
 @pytest.mark.parametrize(("turn", "orientation"), [(0, 1), (90, 6), (180, 3), (270, 8)])
