@@ -144,13 +144,13 @@ def fill_card(sources: Sequence[Path], card: Path, count: int) -> None:
         data = sources[number % len(sources)].read_bytes()
         path.write_bytes(data + bytes(number // len(sources)))
     os.sync()
-    time.sleep(Config().settle_seconds)  # Or the daemon's wait for the last files would count.
 
 
 def serve(card: Path, state: Path, count: int) -> tuple[float, float]:
     """Return the seconds that the daemon takes to finish the card, and its peak memory in MB."""
     config = card.with_suffix(".yaml")
     config.write_text(json.dumps({"folders": [str(card)], "cards": {"roots": []}}))
+    time.sleep(Config().settle_seconds)  # Or the daemon's wait for the newest files would count.
     start = time.perf_counter()
     command = [*DCMD, "serve", f"--config={config}", f"--state-dir={state}"]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as daemon:

@@ -15,7 +15,7 @@ from dcmd.jpeg.progressive import has_block_means, read_block_means
 from dcmd.jpeg.segments import picture_end, read_at
 from dcmd.vision.evidence import Image
 
-_MIN_PREVIEW_SIDE = 88  # what is left of a 160 x 120 thumbnail of a 16:9 photo
+_MIN_PREVIEW_SIDE = 76  # what is left of a 160 x 120 thumbnail of a tall 2:3 photo
 _MAX_PREVIEW_BYTES = 128 << 10
 _MAX_PREVIEW_PIXELS = 2_500_000
 _PREVIEW_SIDE = 192

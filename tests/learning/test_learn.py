@@ -105,12 +105,12 @@ def test_a_lesson_that_harms_the_built_in_check_is_not_adopted(tmp_path, config)
             person.correct(path)
     with Catalogue(config.state_dir) as catalogue:
         examples = catalogue.newest_examples(99)
-    engine, reference = FusedEngine(SHIPPED / "models"), load_reference(SHIPPED / "models")[:200]
-    # Make a checked view one that the lesson must get wrong: such a landscape, upright.
-    views = engine.network.glance(turned(images[0], 180))
-    reference.embeddings[1::2] = views.embeddings
-    reference.turn_scores[1::2] = views.turns
-    reference.right_turns[1::2] = [True, False, False, False]
+    engine, reference = FusedEngine(SHIPPED / "models"), load_reference(SHIPPED / "models")[:48]
+    # Make the checked views ones that any lesson must get wrong: these landscapes, sky up.
+    studies = [engine.network.study(image) for image in images]
+    reference.embeddings[1::2] = np.concatenate([views.embeddings for views in studies])
+    reference.turn_scores[1::2] = np.concatenate([views.turns for views in studies])
+    reference.right_turns[1::2] = np.tile(np.eye(4, dtype=bool)[[2, 1, 0, 3]], (6, 1))
     reference.right_categories[1::2] = False
     verdict = learn(examples, engine, reference)
     assert verdict.errors_after < verdict.errors_before
