@@ -15,6 +15,7 @@ from pathlib import Path
 
 import click
 import cv2
+import numpy as np
 
 from dcmd import samples
 from dcmd.config import Config
@@ -22,10 +23,24 @@ from dcmd.corrections import Corrections
 from dcmd.outcome import Outcome
 from dcmd.pipeline import Pipeline
 from dcmd.training.photos import Photo, read_photos
-from dcmd.vision.evidence import TURNS, turned
+from dcmd.vision.evidence import TURNS, Image, turned
 
 CORRECTIONS = 50
+
+
+def sketch(image: Image) -> np.ndarray:
+    grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+    lines = cv2.divide(grey, cv2.GaussianBlur(grey, (0, 0), 2), scale=250)
+    return cv2.cvtColor(lines, cv2.COLOR_GRAY2BGR)
+
+
+def underwater(image: Image) -> np.ndarray:
+    return (cv2.GaussianBlur(image, (0, 0), 1) * (0.5, 0.45, 0.1) + (110, 85, 10)).astype(np.uint8)
+
+
 KINDS = {
+    "underwater": underwater,
+    "sketches": sketch,
     "negatives": lambda image: 255 - image,
     "thermal": lambda image: cv2.applyColorMap(image, cv2.COLORMAP_JET),
 }
@@ -43,8 +58,8 @@ def mistakes(outcome: Outcome, photo: Photo, needs: int) -> tuple[bool, bool]:
 @click.command(help=__doc__)
 @click.argument("manifest", type=click.Path(exists=True, path_type=Path))
 @click.argument("state", type=click.Path(path_type=Path))
-@click.option("--kind", type=click.Choice(list(KINDS)), default="negatives", show_default=True)
-@click.option("--source", default="cyclegan-photos", show_default=True)
+@click.option("--kind", type=click.Choice(list(KINDS)), default="underwater", show_default=True)
+@click.option("--source", default="flickr8k-full1k", show_default=True)
 def main(manifest: Path, state: Path, kind: str, source: str) -> None:
     rng, config = random.Random(0), Config(state_dir=state.absolute())
     photos = [p for p in read_photos(manifest) if p.source == source and p.has_up and p.categories]

@@ -26,8 +26,9 @@ _VIEWS = len(TURNS) + 1
 _FOLDS = 5
 _STEPS = 80
 _DECAY = 0.01
+_NUDGE = 2.0
 # Sharpness and the weight of a reference view: from a broad lesson to a narrow and timid one.
-_CANDIDATES = ((2.0, 1.0), (4.0, 1.0), (4.0, 4.0), (8.0, 2.0), (14.0, 4.0))
+_CANDIDATES = ((2.0, 4.0), (3.0, 8.0), (4.0, 3.0), (4.0, 16.0), (8.0, 4.0), (14.0, 4.0))
 _MOST_TAKEN_BY_OWN_CATEGORIES = 0.2
 
 
@@ -101,15 +102,20 @@ def _fit(blank: Lesson, sample: Sample, anchors: Sample, sharpness: float, hold:
     features = np.concatenate([to_examples @ basis, to_anchors @ basis])
 
     heads = []
-    for scores, right, anchor_scores in zip(
+    for scores, right, anchor_scores, anchor_right in zip(
         _scores(blank, sample),
         (sample.right_turns, sample.right_categories),
         _scores(blank, anchors),
+        (anchors.right_turns, anchors.right_categories),
         strict=True,
     ):
         # Where the person said nothing, an example too should keep its answer.
         wanted = np.where(right.any(axis=1, keepdims=True), right, softmax(scores))
-        targets = np.concatenate([wanted, softmax(anchor_scores)], dtype=np.float32)
+        # Reference views keep their answers too, but may drift towards the right ones.
+        nudges = np.zeros_like(anchor_scores)
+        nudges[:, : anchor_right.shape[1]] = _NUDGE * anchor_right
+        kept = softmax(anchor_scores + nudges)
+        targets = np.concatenate([wanted, kept], dtype=np.float32)
         weights = np.repeat(np.array([1, hold], np.float32), [len(scores), len(anchor_scores)])
         heads.append(_regress(features, np.concatenate([scores, anchor_scores]), targets, weights))
     return replace(blank, centres=centres, sharpness=sharpness, weights=basis @ np.hstack(heads))
@@ -118,11 +124,13 @@ def _fit(blank: Lesson, sample: Sample, anchors: Sample, sharpness: float, hold:
 def _regress(features: Floats, offsets: Floats, targets: Floats, weights: Floats) -> Floats:
     """Softmax regression on top of fixed scores, by accelerated steps on a curvature bound."""
     weighted = (features * weights[:, None]).T
-    inverse_curvature = 1 / (0.5 * np.einsum("ij,ji->i", weighted, features) + _DECAY)[:, None]
+    curvature = 0.5 * weighted @ features
+    curvature[np.diag_indices_from(curvature)] += _DECAY
+    inverse_curvature = np.linalg.inv(curvature)
     solution = ahead = np.zeros((features.shape[1], targets.shape[1]), np.float32)
     for step in range(_STEPS):
         slope = weighted @ (softmax(offsets + features @ ahead) - targets) + _DECAY * ahead
-        previous, solution = solution, ahead - 0.5 * inverse_curvature * slope
+        previous, solution = solution, ahead - inverse_curvature @ slope
         ahead = solution + step / (step + 3) * (solution - previous)
     return solution
 
