@@ -15,7 +15,8 @@ CERTAINTY_TO_TURN: dict[Caution, float] = {
 }
 _CHANCE_TO_ASK = 0.1
 _CERTAINTY_TO_TAG = 0.55
-_CERTAINTY_TO_SETTLE = 0.8
+_CERTAINTY_FROM_PREVIEW = 0.8
+_CERTAINTY_FROM_PIXELS = 0.95  # Beside the decoding, a study costs little.
 _CHANCE_TO_STAY = 0.1
 _LEAST_UP = 0.85  # So few training photos have no up that the network leans to "has one".
 _CLEARLY_NO_UP = 0.5
@@ -67,9 +68,10 @@ def priors(situation: Situation) -> Floats:
     return chances
 
 
-def is_settled(glance: Evidence) -> bool:
+def is_settled(glance: Evidence, is_preview: bool) -> bool:
     """Whether a glance leaves so little doubt, of turn or category, that a study is wasted."""
-    is_right = glance.turns[0] >= _CERTAINTY_TO_SETTLE or glance.has_up < _CLEARLY_NO_UP
+    needed = _CERTAINTY_FROM_PREVIEW if is_preview else _CERTAINTY_FROM_PIXELS
+    is_right = glance.turns[0] >= needed or glance.has_up < _CLEARLY_NO_UP
     return bool(is_right and glance.categories[glance.category] >= _CERTAINTY_TO_TAG)
 
 

@@ -41,7 +41,7 @@ class Judge:
             with outcome.timing("study" if closely else "glance"):
                 evidence = self._engine.study(image) if closely else self._engine.glance(image)
                 # The models know only photographs, and can be sure and wrong about anything else.
-                if not is_settled(evidence) and is_flat(image):
+                if not is_settled(evidence, image is preview) and is_flat(image):
                     evidence = replace(evidence, has_up=0)
                 return Sight(image, evidence)
 
@@ -49,7 +49,7 @@ class Judge:
             preview = read_preview(file, header) if self._config.use_previews else None
         if preview is not None:
             sight = see(preview, closely=False)
-            if may_stay(sight.evidence) and not is_settled(sight.evidence):
+            if may_stay(sight.evidence) and not is_settled(sight.evidence, is_preview=True):
                 sight = see(preview, closely=True)
             if header.signed or stays(sight.evidence):
                 outcome.route = "preview"
@@ -59,6 +59,6 @@ class Judge:
             image = read_pixels(file, header, LEAST_SIDE, self._config.decode_memory_mb)
         if preview is None:
             sight = see(image, closely=False)
-            if is_settled(sight.evidence):
+            if is_settled(sight.evidence, is_preview=False):
                 return sight
         return see(image, closely=True)
