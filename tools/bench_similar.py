@@ -87,7 +87,7 @@ def main(folders: tuple[Path, ...], every: int) -> None:
     with tempfile.TemporaryDirectory() as scratch, Catalogue(Path(scratch)) as catalogue:
         scenes = catalogue_files(catalogue, shoot(originals, Path(scratch).resolve()))
         print(f"{len(originals)} photos and {len(scenes) - len(originals)} retakes")
-        report(catalogue, scenes, "SAME_SCENE", [-0.04, -0.02, 0, 0.02, 0.04])
+        report(catalogue, scenes, "LEAST_OVERLAP", [-0.01, 0, 0.01])
         print("Without the network's scene vectors, as under --engine boost:")
         catalogue.sql.execute("UPDATE photos SET scene = NULL")
         report(catalogue, scenes, "SAME_SKETCH", [-0.01, 0, 0.01])

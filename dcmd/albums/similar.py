@@ -21,6 +21,8 @@ LEAST_COSINE = 0.7
 """Scene vectors that are further apart are not looked at."""
 SAME_SCENE = 0.88
 """The mean of the scenes' cosine and the sketches' overlap, from which two photos are retakes."""
+LEAST_OVERLAP = 0.905
+"""The network sees all shots of one kind of subject alike, so the layout must match as well."""
 SAME_SKETCH = 0.9
 """The overlap that it takes where a photo has no scene vector."""
 _BURST_SECONDS, _BURST_BONUS = 30, 0.1
@@ -88,11 +90,12 @@ def is_retake(a: Look | None, b: Look | None) -> bool:
     if a is None or b is None:
         return False
     apart = abs(seconds(a.taken) - seconds(b.taken))
-    bonus = _BURST_BONUS * (0 < apart <= _BURST_SECONDS and a.camera == b.camera)
-    bonus -= _VISIT_PENALTY * (apart > _VISIT_SECONDS)
+    is_burst = 0 < apart <= _BURST_SECONDS and a.camera == b.camera
+    bonus = _BURST_BONUS * is_burst - _VISIT_PENALTY * (apart > _VISIT_SECONDS)
     if not (a.scene and b.scene):
         return overlap(a.sketch, b.sketch) + bonus / 2 >= SAME_SKETCH
     needed = 2 * (SAME_SCENE - bonus) - cosine(a.scene, b.scene)
+    needed = needed if is_burst else max(needed, LEAST_OVERLAP)
     return needed <= 1 and overlap(a.sketch, b.sketch) >= needed
 
 
