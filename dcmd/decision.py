@@ -84,6 +84,12 @@ def stays(evidence: Evidence) -> bool:
     return evidence.best_turn == 0 or evidence.has_up < _LEAST_UP
 
 
+def is_borderline(study: Evidence) -> bool:
+    """Whether it is so near to a turn that a second opinion may settle it either way."""
+    certainty = study.turns.max()
+    return bool(study.best_turn and certainty > 0.9 and (certainty < 0.99 or not study.views_agree))
+
+
 def decide(evidence: Evidence, situation: Situation, caution: Caution) -> Decision:
     if evidence.has_up < _LEAST_UP:
         return Decision(reason="not turned: nothing in the picture shows which way is up")

@@ -6,7 +6,7 @@ from typing import BinaryIO
 import cv2
 
 from dcmd.config import Config
-from dcmd.decision import is_settled, may_stay, stays
+from dcmd.decision import is_borderline, is_settled, may_stay, stays
 from dcmd.jpeg.header import Header
 from dcmd.jpeg.pixels import read_pixels, read_preview
 from dcmd.learning.engine import TaughtEngine
@@ -61,4 +61,8 @@ class Judge:
             sight = see(image, closely=False)
             if is_settled(sight.evidence, is_preview=False):
                 return sight
-        return see(image, closely=True)
+        evidence = see(image, closely=True).evidence
+        if is_borderline(evidence):
+            mirrored = see(image[:, ::-1].copy(), closely=True).evidence
+            evidence = evidence.with_mirror_image(mirrored)
+        return Sight(image, evidence)

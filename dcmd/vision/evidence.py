@@ -1,6 +1,6 @@
 """What every engine takes and gives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -37,6 +37,14 @@ class Evidence:
     @property
     def category(self) -> str:
         return max(self.categories, key=self.categories.__getitem__)
+
+    def with_mirror_image(self, mirrored: "Evidence") -> "Evidence":
+        """Average in the turns that a study of the picture's mirror image found."""
+        other = replace(mirrored, turns=mirrored.turns[[0, 3, 2, 1]])
+        mean = np.sqrt(self.turns * other.turns) + 1e-12
+        both = replace(self, turns=mean / mean.sum())
+        agree = any(one.views_agree and one.best_turn == both.best_turn for one in (self, other))
+        return replace(both, views_agree=agree)
 
 
 class Engine(Protocol):

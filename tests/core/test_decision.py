@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dcmd.decision import Situation, choose_keyword, decide
+from dcmd.decision import Situation, choose_keyword, decide, is_borderline
 from dcmd.vision.evidence import TURNS, Evidence, softmax
 
 
@@ -41,6 +41,15 @@ def test_what_is_done(seen, situation, turn, review):
     decision = decide(seen, situation, "normal")
     assert (decision.turn, decision.review) == (turn, review)
     assert bool(decision.reason) == (seen.best_turn != turn)
+
+
+@pytest.mark.parametrize(("mirror_needs", "turn"), [(270, 90), (90, 0), (0, 0)])
+def test_the_mirror_image_settles_a_borderline_study(mirror_needs, turn):
+    study = evidence(90, odds=40)
+    assert is_borderline(study)
+    assert decide(study, Situation(), "normal").turn == 0
+    both = study.with_mirror_image(evidence(mirror_needs, odds=200))
+    assert decide(both, Situation(), "normal").turn == turn
 
 
 @given(
