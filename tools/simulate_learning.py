@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Correct 50 photos of a kind that dcmd does badly on, learn, and count errors on the others.
 
-The photos are from sources that the network was not trained on. Corrections go through the same
-code as the review page's. The state folder is kept, so that accuracy can be checked with it.
+The photos are filtered, and from a source that is not in the built-in check. Corrections go
+through the review page's code. The state folder is kept, so that accuracy can be checked with it.
 """
 
 import json
@@ -58,8 +58,8 @@ def mistakes(outcome: Outcome, photo: Photo, needs: int) -> tuple[bool, bool]:
 @click.command(help=__doc__)
 @click.argument("manifest", type=click.Path(exists=True, path_type=Path))
 @click.argument("state", type=click.Path(path_type=Path))
-@click.option("--kind", type=click.Choice(list(KINDS)), default="underwater", show_default=True)
-@click.option("--source", default="flickr8k-full1k", show_default=True)
+@click.option("--kind", type=click.Choice(list(KINDS)), default="sketches", show_default=True)
+@click.option("--source", default="flickr8k-224", show_default=True)
 def main(manifest: Path, state: Path, kind: str, source: str) -> None:
     rng, config = random.Random(0), Config(state_dir=state.absolute())
     photos = [p for p in read_photos(manifest) if p.source == source and p.has_up and p.categories]

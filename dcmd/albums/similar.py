@@ -21,8 +21,8 @@ LEAST_COSINE = 0.7
 """Scene vectors that are further apart are not looked at."""
 SAME_SCENE = 0.88
 """The mean of the scenes' cosine and the sketches' overlap, from which two photos are retakes."""
-LEAST_OVERLAP = 0.905
-"""The network sees all shots of one kind of subject alike, so the layout must match as well."""
+LEAST_OVERLAP = 0.89
+"""The network sees all shots of one kind of subject alike, so layout and colours must match too."""
 SAME_SKETCH = 0.9
 """The overlap that it takes where a photo has no scene vector."""
 _BURST_SECONDS, _BURST_BONUS = 30, 0.1
@@ -95,8 +95,10 @@ def is_retake(a: Look | None, b: Look | None) -> bool:
     if not (a.scene and b.scene):
         return overlap(a.sketch, b.sketch) + bonus / 2 >= SAME_SKETCH
     needed = 2 * (SAME_SCENE - bonus) - cosine(a.scene, b.scene)
-    needed = needed if is_burst else max(needed, LEAST_OVERLAP)
-    return needed <= 1 and overlap(a.sketch, b.sketch) >= needed
+    if needed > 1 or overlap(a.sketch, b.sketch) < max(needed, LEAST_OVERLAP * (not is_burst)):
+        return False
+    outlines = (outline(look.sketch).tobytes() for look in (a, b))
+    return is_burst or cosine(*outlines) >= _LEAST_OUTLINE_COSINE
 
 
 def cosine(first: bytes, second: bytes) -> float:

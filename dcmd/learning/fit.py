@@ -7,6 +7,7 @@ check it.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 from tqdm import tqdm
@@ -23,12 +24,15 @@ MOST_EXAMPLES = 300
 """The newest are used. Memory, and the time that each photo takes, grow with this."""
 
 _VIEWS = len(TURNS) + 1
+_ANCHORS, _CHECK = slice(0, None, 2), slice(1, None, 2)
 _FOLDS = 5
 _STEPS = 80
 _DECAY = 0.01
-_NUDGE = 2.0
-# Sharpness and the weight of a reference view: from a broad lesson to a narrow and timid one.
-_CANDIDATES = ((2.0, 4.0), (3.0, 8.0), (4.0, 3.0), (4.0, 16.0), (8.0, 4.0), (14.0, 4.0))
+_SHARPNESSES = (2.0, 4.0, 10.0)
+_HOLD = 4.0  # The weight of a reference view, beside an example's 1.
+# The share of ordinary photos that a lesson leaves exactly as they are.
+_SPARED = (0.99, 0.997, 1.0)
+_SPARED_BY_OWN_CATEGORIES = (0.6, 0.985)  # A category such as "dogs" is ordinary itself.
 _MOST_TAKEN_BY_OWN_CATEGORIES = 0.2
 
 
@@ -48,33 +52,34 @@ def learn(examples: Sequence[Example], engine: FusedEngine, reference: Sample) -
     categories = [*CATEGORIES, *sorted(own)]
     looked_at = tqdm(examples, "looking", unit="photo", leave=False, disable=None)
     sample = Sample.join([_look(example, engine, categories) for example in looked_at])
-    anchors, check = reference[0::2], reference[1::2]
     blank = Lesson(
         engine.fusion.network_checksum,
         categories,
-        mean=anchors.embeddings.mean(axis=0),
+        mean=reference.embeddings.mean(axis=0),
         centres=sample.embeddings[:0],
         sharpness=1,
         weights=np.zeros((0, len(TURNS) + len(categories)), np.float32),
+        floor=-1,
     )
     fold_of = np.arange(len(sample.embeddings)) // _VIEWS % _FOLDS
 
     def held_back_errors(candidate: tuple[float, float]) -> int:
         return sum(
             _errors(
-                _fit(blank, sample[fold_of != fold], anchors, *candidate), sample[fold_of == fold]
+                _fit(blank, sample[fold_of != fold], reference, *candidate), sample[fold_of == fold]
             )
             for fold in range(_FOLDS)
         )
 
-    trials = tqdm(_CANDIDATES, "learning", leave=False, disable=None)
+    candidates = [*product(_SHARPNESSES, _SPARED_BY_OWN_CATEGORIES if own else _SPARED)]
+    trials = tqdm(candidates, "learning", leave=False, disable=None)
     ranked = sorted((held_back_errors(candidate), candidate) for candidate in trials)
     answers = int(sample.right_turns.sum() + sample.right_categories.any(axis=1).sum())
     before = _errors(blank, sample)
     for errors, candidate in ranked:
         if errors < before:
-            lesson = _fit(blank, sample, anchors, *candidate)
-            if _passes_check(lesson, blank, check):
+            lesson = _fit(blank, sample, reference, *candidate)
+            if _passes_check(lesson, blank, reference[_CHECK]):
                 return Verdict(lesson, answers, before, errors)
     return Verdict(None, answers, before, ranked[0][0])
 
@@ -92,33 +97,33 @@ def _look(example: Example, engine: FusedEngine, categories: list[str]) -> Sampl
     return Sample.join(samples)
 
 
-def _fit(blank: Lesson, sample: Sample, anchors: Sample, sharpness: float, hold: float) -> Lesson:
+def _fit(
+    blank: Lesson, sample: Sample, reference: Sample, sharpness: float, spared: float
+) -> Lesson:
     centres = unit(sample.embeddings - blank.mean)
     to_examples = likeness(centres, centres, sharpness)
-    to_anchors = likeness(unit(anchors.embeddings - blank.mean), centres, sharpness)
+    ordinary, anchors = unit(reference.embeddings - blank.mean), reference[_ANCHORS]
+    to_anchors = likeness(ordinary[_ANCHORS], centres, sharpness)
     # Whitened, plain gradient steps converge in tens of rounds and not in thousands.
     strengths, directions = np.linalg.eigh(to_examples)
     basis = directions / np.sqrt(strengths.clip(1e-2))
     features = np.concatenate([to_examples @ basis, to_anchors @ basis])
 
     heads = []
-    for scores, right, anchor_scores, anchor_right in zip(
+    for scores, right, anchor_scores in zip(
         _scores(blank, sample),
         (sample.right_turns, sample.right_categories),
         _scores(blank, anchors),
-        (anchors.right_turns, anchors.right_categories),
         strict=True,
     ):
         # Where the person said nothing, an example too should keep its answer.
         wanted = np.where(right.any(axis=1, keepdims=True), right, softmax(scores))
-        # Reference views keep their answers too, but may drift towards the right ones.
-        nudges = np.zeros_like(anchor_scores)
-        nudges[:, : anchor_right.shape[1]] = _NUDGE * anchor_right
-        kept = softmax(anchor_scores + nudges)
-        targets = np.concatenate([wanted, kept], dtype=np.float32)
-        weights = np.repeat(np.array([1, hold], np.float32), [len(scores), len(anchor_scores)])
+        targets = np.concatenate([wanted, softmax(anchor_scores)], dtype=np.float32)
+        weights = np.repeat(np.array([1, _HOLD], np.float32), [len(scores), len(anchor_scores)])
         heads.append(_regress(features, np.concatenate([scores, anchor_scores]), targets, weights))
-    return replace(blank, centres=centres, sharpness=sharpness, weights=basis @ np.hstack(heads))
+    floor = float(np.quantile((ordinary @ centres.T).max(axis=1), spared))
+    weights = basis @ np.hstack(heads)
+    return replace(blank, centres=centres, sharpness=sharpness, weights=weights, floor=floor)
 
 
 def _regress(features: Floats, offsets: Floats, targets: Floats, weights: Floats) -> Floats:

@@ -13,6 +13,7 @@ from dcmd.vision.modelfile import load_arrays, save_arrays
 FILE = "learned.npz"
 _VERSION = 1
 _UNTAUGHT_SCORE = -4.0
+_FADE = 0.06
 
 
 @dataclass(frozen=True)
@@ -28,10 +29,15 @@ class Lesson:
     sharpness: float
     weights: Floats
     """For each centre, what it adds to the score of each turn and then of each category."""
+    floor: float
+    """A view whose cosine to every centre is below this is left exactly as it is."""
 
     def adjustments(self, embeddings: Floats) -> tuple[Floats, Floats]:
         """Return what to add to each view's turn scores, and to its category scores."""
-        both = likeness(unit(embeddings - self.mean), self.centres, self.sharpness) @ self.weights
+        views = unit(embeddings - self.mean)
+        nearest = (views @ self.centres.T).max(axis=1, keepdims=True, initial=-1)
+        strength = ((nearest - self.floor) / _FADE).clip(0, 1)
+        both = strength * (likeness(views, self.centres, self.sharpness) @ self.weights)
         return both[:, : len(TURNS)], both[:, len(TURNS) :]
 
 
@@ -67,6 +73,7 @@ def load_lesson(state_dir: Path) -> Lesson | None:
         network_checksum=int(arrays.pop("network_checksum")),
         categories=arrays.pop("categories").tolist(),
         sharpness=float(arrays.pop("sharpness")),
+        floor=float(arrays.pop("floor")),
         **arrays,
     )
 
