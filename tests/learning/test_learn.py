@@ -98,7 +98,8 @@ def test_corrections_that_contradict_each_other_are_not_adopted(tmp_path, config
     assert store.load_lesson(config.state_dir) is None
 
 
-def test_a_lesson_that_harms_the_built_in_check_is_not_adopted(tmp_path, config):
+def test_a_lesson_that_harms_the_built_in_check_is_not_adopted(tmp_path, config, monkeypatch):
+    monkeypatch.setattr("dcmd.learning.fit._SPARED", [0])  # Or the lesson would spare the check.
     images = [turned(drawn_landscape(200, 160, n), 180) for n in range(6)]
     with Corrections(config) as person:
         for path in write(tmp_path / "card", images):
