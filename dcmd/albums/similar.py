@@ -95,10 +95,13 @@ def is_retake(a: Look | None, b: Look | None) -> bool:
     if not (a.scene and b.scene):
         return overlap(a.sketch, b.sketch) + bonus / 2 >= SAME_SKETCH
     needed = 2 * (SAME_SCENE - bonus) - cosine(a.scene, b.scene)
-    if needed > 1 or overlap(a.sketch, b.sketch) < max(needed, LEAST_OVERLAP * (not is_burst)):
+    if needed > 1:
         return False
+    if is_burst:
+        return overlap(a.sketch, b.sketch) >= needed
     outlines = (outline(look.sketch).tobytes() for look in (a, b))
-    return is_burst or cosine(*outlines) >= _LEAST_OUTLINE_COSINE
+    lines_up = overlap(a.sketch, b.sketch) >= max(needed, LEAST_OVERLAP)
+    return lines_up and cosine(*outlines) >= _LEAST_OUTLINE_COSINE
 
 
 def cosine(first: bytes, second: bytes) -> float:
