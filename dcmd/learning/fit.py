@@ -20,7 +20,7 @@ from dcmd.vision.evidence import CATEGORIES, TURNS, Floats, softmax
 from dcmd.vision.fused import FusedEngine
 
 LEAST_EXAMPLES = 5
-MOST_EXAMPLES = 300
+MOST_EXAMPLES = 100
 """The newest are used. Memory, and the time that each photo takes, grow with this."""
 
 _VIEWS = len(TURNS) + 1
