@@ -1,4 +1,5 @@
 import os
+import re
 import wave
 from dataclasses import replace
 from functools import partial
@@ -50,7 +51,8 @@ def test_from_a_doubt_to_a_corrected_file_and_back(card, visit):
 
     page.keyboard.press("u")
     expect(first.get_by_label("Undo")).to_be_disabled()
-    expect(first.locator("img")).to_have_css("rotate", "0deg")
+    # Quick turns are drawn as one, which may go either way round.
+    expect(first.locator("img")).to_have_css("rotate", re.compile(r"^(0|-?360)deg$"))
     assert (card.folder / "A.JPG").read_bytes() == card.originals["A.JPG"]
 
 
