@@ -66,15 +66,15 @@ def catalogue_files(catalogue: Catalogue, files: Iterable[tuple[Path, int]]) -> 
     return scenes
 
 
-def report(catalogue: Catalogue, scenes: dict[int, int], limit: str, steps: list[float]) -> None:
+def report(catalogue: Catalogue, scenes: dict[int, int]) -> None:
     true = sum(comb(size, 2) for size in Counter(scenes.values()).values())
-    for step in steps:
-        with patch.object(similar, limit, value := getattr(similar, limit) + step):
+    for step in (-0.01, 0, 0.01):
+        with patch.object(similar, "SAME_PICTURE", value := similar.SAME_PICTURE + step):
             groups = [group.photo_ids for group in similar.similar_groups(catalogue)]
         found = sum(comb(len(group), 2) for group in groups)
         right = sum(comb(n, 2) for g in groups for n in Counter(map(scenes.get, g)).values())
         print(
-            f"{limit} {value:.3f}: precision {right / max(found, 1):6.1%},"
+            f"Agreement {value:.2f}: precision {right / max(found, 1):6.1%},"
             f" recall {right / true:6.1%} of {true} pairs{'  <- as shipped' * (step == 0)}"
         )
 
@@ -87,10 +87,16 @@ def main(folders: tuple[Path, ...], every: int) -> None:
     with tempfile.TemporaryDirectory() as scratch, Catalogue(Path(scratch)) as catalogue:
         scenes = catalogue_files(catalogue, shoot(originals, Path(scratch).resolve()))
         print(f"{len(originals)} photos and {len(scenes) - len(originals)} retakes")
-        report(catalogue, scenes, "LEAST_OVERLAP", [-0.01, 0, 0.01])
+        report(
+            catalogue,
+            scenes,
+        )
         print("Without the network's scene vectors, as under --engine boost:")
         catalogue.sql.execute("UPDATE photos SET scene = NULL")
-        report(catalogue, scenes, "SAME_SKETCH", [-0.01, 0, 0.01])
+        report(
+            catalogue,
+            scenes,
+        )
 
 
 if __name__ == "__main__":

@@ -2,12 +2,13 @@
 
 from functools import cache
 from itertools import product
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from dcmd.albums.neighbours import Vectors, unit
-from dcmd.vision.evidence import Floats
+from dcmd.vision.evidence import TURNS, Floats
 from dcmd.vision.sketch import SIDE, to_image
 
 _WINDOW = 10
@@ -17,14 +18,26 @@ _MIDDLE = slice((SIDE - _WINDOW) // 2, (SIDE + _WINDOW) // 2)
 _NOISE = 5
 
 
-def overlap(first: bytes, second: bytes) -> float:
-    """How well the middle of one picture correlates with the best place for it in the other."""
+class Placement(NamedTuple):
+    overlap: float
+    """How well the two correlate there."""
+    turn: int
+    zoom: float
+    across: float
+    down: float
+
+
+def place(first: bytes, second: bytes) -> Placement:
+    """Find roughly the best place for the middle of one picture in the other."""
     middle = _grey(first)[_MIDDLE, _MIDDLE]
     turns = np.stack([middle, middle[::-1].T, middle[::-1, ::-1], middle.T[::-1]]).reshape(4, -1)
     samplers = _samplers()
     across = samplers.reshape(len(_ZOOMS), -1, SIDE) @ _grey(second)
     windows = (across[:, None] @ samplers.transpose(0, 1, 3, 2)).reshape(-1, _WINDOW**2)
-    return float((_detail(windows) @ _detail(turns).T).max())
+    overlaps = _detail(windows) @ _detail(turns).T
+    shape = len(_ZOOMS), len(_SHIFTS), len(_SHIFTS), len(TURNS)
+    zoom, x, y, turn = np.unravel_index(overlaps.argmax(), shape)
+    return Placement(float(overlaps.max()), TURNS[turn], _ZOOMS[zoom], _SHIFTS[x], _SHIFTS[y])
 
 
 def outline(sketch: bytes) -> Vectors:

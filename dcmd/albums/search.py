@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dcmd.albums.blur import BLURRED_FROM
 from dcmd.albums.colours import main_colours
-from dcmd.albums.likeness import overlap
+from dcmd.albums.likeness import place
 from dcmd.albums.scope import EVERYTHING, Scope
 from dcmd.albums.similar import Look, cosine
 from dcmd.config import Config
@@ -94,4 +94,4 @@ def _likeness(like: Look, drawn: bytes | None, scene: bytes | None) -> float:
     """1 for the same picture, and below 0 for one that is not alike."""
     if like.scene and scene:
         return (cosine(like.scene, scene) - LIKE_SCENE) / (1 - LIKE_SCENE)
-    return (overlap(like.sketch, drawn) - LIKE_SKETCH) / (1 - LIKE_SKETCH) if drawn else -1
+    return (place(like.sketch, drawn).overlap - LIKE_SKETCH) / (1 - LIKE_SKETCH) if drawn else -1

@@ -8,26 +8,24 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
+from dcmd.albums.alignment import agreement
 from dcmd.albums.blur import blur_of
 from dcmd.albums.events import seconds
-from dcmd.albums.likeness import outline, overlap
+from dcmd.albums.likeness import outline, place
 from dcmd.albums.neighbours import nearest, unit
 from dcmd.albums.scope import EVERYTHING, Scope
 from dcmd.storage.catalogue import Catalogue
 from dcmd.storage.volumes import mounted_volumes
 
 # tools/bench_similar.py shows what other values would give.
-LEAST_COSINE = 0.7
-"""Scene vectors that are further apart are not looked at."""
-SAME_SCENE = 0.88
-"""The mean of the scenes' cosine and the sketches' overlap, from which two photos are retakes."""
-LEAST_OVERLAP = 0.89
-"""The network sees all shots of one kind of subject alike, so layout and colours must match too."""
-SAME_SKETCH = 0.9
-"""The overlap that it takes where a photo has no scene vector."""
-_BURST_SECONDS, _BURST_BONUS = 30, 0.1
-_VISIT_SECONDS, _VISIT_PENALTY = 6 * 3600, 0.04
-_LEAST_OUTLINE_COSINE = 0.9
+SAME_PICTURE = 0.93
+"""The agreement from which two sketches are retakes, with nothing else to go by."""
+_BURST_SECONDS = 30
+_ALLOWANCES = ((_BURST_SECONDS, 0.78), (600, 0.88))
+"""Up to so many seconds apart the subject may move, and so much rough likeness is enough."""
+_UNKNOWN_COSINE = 0.8
+# Pairs below these are not worth aligning.
+_LEAST_COSINE, _LEAST_OUTLINE_COSINE, _LEAST_OVERLAP = 0.75, 0.9, 0.8
 
 
 @dataclass(frozen=True)
@@ -89,19 +87,14 @@ def exact_copies(catalogue: Catalogue, scope: Scope = EVERYTHING) -> list[list[i
 def is_retake(a: Look | None, b: Look | None) -> bool:
     if a is None or b is None:
         return False
+    rough = place(a.sketch, b.sketch)
     apart = abs(seconds(a.taken) - seconds(b.taken))
-    is_burst = 0 < apart <= _BURST_SECONDS and a.camera == b.camera
-    bonus = _BURST_BONUS * is_burst - _VISIT_PENALTY * (apart > _VISIT_SECONDS)
-    if not (a.scene and b.scene):
-        return overlap(a.sketch, b.sketch) + bonus / 2 >= SAME_SKETCH
-    needed = 2 * (SAME_SCENE - bonus) - cosine(a.scene, b.scene)
-    if needed > 1:
-        return False
-    if is_burst:
-        return overlap(a.sketch, b.sketch) >= needed
-    outlines = (outline(look.sketch).tobytes() for look in (a, b))
-    lines_up = overlap(a.sketch, b.sketch) >= max(needed, LEAST_OVERLAP)
-    return lines_up and cosine(*outlines) >= _LEAST_OUTLINE_COSINE
+    if apart > 0 and a.camera == b.camera:  # Equal times may only mean a clock that stands still.
+        scenes = cosine(a.scene, b.scene) if a.scene and b.scene else _UNKNOWN_COSINE
+        likeness = (scenes + rough.overlap) / 2
+        if any(apart <= longest and likeness >= least for longest, least in _ALLOWANCES):
+            return True
+    return rough.overlap >= _LEAST_OVERLAP and agreement(a.sketch, b.sketch, rough) >= SAME_PICTURE
 
 
 def cosine(first: bytes, second: bytes) -> float:
@@ -125,7 +118,7 @@ def _candidates(catalogue: Catalogue, scope: Scope) -> Iterator[tuple[int, int]]
     for (earlier, a), (later, b) in pairwise(sorted(timed)):
         if later - earlier <= _BURST_SECONDS:
             yield a, b
-    yield from with_scene.pairs(LEAST_COSINE)
+    yield from with_scene.pairs(_LEAST_COSINE)
     yield from without.pairs(_LEAST_OUTLINE_COSINE)
 
 

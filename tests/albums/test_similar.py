@@ -5,13 +5,15 @@ import numpy as np
 import pytest
 
 from dcmd.albums import blur
+from dcmd.albums.alignment import agreement
+from dcmd.albums.likeness import place
 from dcmd.albums.neighbours import nearest
 from dcmd.albums.scope import Scope
 from dcmd.albums.similar import exact_copies, similar_groups
 from dcmd.config import Config
 from dcmd.vision.evidence import TURNS, turned
 from dcmd.vision.sketch import draw
-from tests.albums.pictures import scene_vector, shapes, soft
+from tests.albums.pictures import plain, scene_vector, shapes, soft
 
 
 def members(catalogue):
@@ -44,6 +46,45 @@ def test_seconds_apart_the_subject_may_move_more(catalogue, add, seconds, is_bur
     first = add(sketch=draw(shapes()), scene=scene_vector(0), taken=start)
     second = add(sketch=draw(moved), scene=scene_vector(0, 1), taken=start + timedelta(0, seconds))
     assert members(catalogue) == [[first, second]] * is_burst
+
+
+def seascape(seed):
+    """The same sky, horizon and sea, with other clouds and waves."""
+    bands = cv2.resize(plain((90, 140, 220), (200, 215, 235), (20, 60, 110)), (400, 300))
+    return cv2.addWeighted(bands, 0.8, shapes(seed), 0.2, 0)
+
+
+def test_seascapes_need_more_in_common_than_their_horizon(catalogue, add):
+    pictures = [*map(seascape, range(8)), seascape(0)[20:, 30:]]
+    ids = [add(sketch=draw(p), scene=scene_vector(0, near)) for near, p in enumerate(pictures)]
+    assert members(catalogue) == [[ids[0], ids[-1]]]
+
+
+@pytest.mark.parametrize(
+    ("seconds", "camera", "is_retake"), [(300, "", True), (300, "Other", False), (0, "", False)]
+)
+def test_minutes_apart_a_little_may_change(catalogue, add, seconds, camera, is_retake):
+    changed, start = shapes(), datetime(2024, 7, 14)
+    changed[:, 330:] = shapes(1)[:, 330:]
+    first = add(sketch=draw(shapes()), scene=scene_vector(0), taken=start)
+    later = start + timedelta(0, seconds)
+    second = add(sketch=draw(changed), scene=scene_vector(0, 1), taken=later, camera=camera)
+    assert members(catalogue) == [[first, second]] * is_retake
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_alignment_undoes_a_tilt_and_a_zoom(seed):
+    rng = np.random.default_rng(seed)
+    centre = rng.uniform((100, 75), (300, 225))
+    warp = cv2.getRotationMatrix2D(centre, rng.uniform(-3, 3), rng.uniform(1.1, 1.2))
+    a, b = draw(shapes(seed)), draw(cv2.warpAffine(shapes(seed), warp, (400, 300)))
+    assert agreement(a, b, place(a, b)) > 0.93
+
+
+def test_blank_pictures_agree_on_nothing():
+    black, white = draw(plain((0, 0, 0))), draw(plain((255, 255, 255)))
+    for a, b in (black, black), (black, white), (white, draw(shapes())):
+        assert agreement(a, b, place(a, b)) == pytest.approx(0, abs=0.01)
 
 
 def test_the_sharpest_is_suggested_once_blur_is_measured(catalogue, add, tmp_path):
