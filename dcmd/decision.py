@@ -17,6 +17,7 @@ _CHANCE_TO_ASK = 0.1
 _CERTAINTY_TO_TAG = 0.55
 _CERTAINTY_FROM_PREVIEW = 0.8
 _CERTAINTY_FROM_PIXELS = 0.95  # Beside the decoding, a study costs little.
+_CATEGORY_AT_FIRST_GLANCE = 0.7
 _CHANCE_TO_STAY = 0.1
 _LEAST_UP = 0.85  # So few training photos have no up that the network leans to "has one".
 _CLEARLY_NO_UP = 0.5
@@ -69,14 +70,20 @@ def priors(situation: Situation) -> Floats:
 
 
 def is_settled(glance: Evidence, is_preview: bool) -> bool:
-    """Whether a glance leaves so little doubt, of turn or category, that a study is wasted."""
+    """Whether a glance leaves so little doubt of the turn that a study is wasted."""
     needed = _CERTAINTY_FROM_PREVIEW if is_preview else _CERTAINTY_FROM_PIXELS
-    is_right = glance.turns[0] >= needed or glance.has_up < _CLEARLY_NO_UP
-    return bool(is_right and glance.categories[glance.category] >= _CERTAINTY_TO_TAG)
+    return bool(glance.turns[0] >= needed or glance.has_up < _CLEARLY_NO_UP)
+
+
+def wants_another_glance(glance: Evidence, is_preview: bool) -> bool:
+    """Whether one may clear up the category, or spare a study."""
+    if is_settled(glance, is_preview):
+        return glance.categories[glance.category] < _CATEGORY_AT_FIRST_GLANCE
+    return may_stay(glance)
 
 
 def may_stay(glance: Evidence) -> bool:
-    """Whether a study of the preview is likely enough to spare the decoding."""
+    """Whether a closer look is likely enough to show that the photo is right as it is."""
     return bool(glance.turns[0] >= _CHANCE_TO_STAY or glance.has_up < _CLEARLY_NO_UP)
 
 

@@ -6,7 +6,7 @@ from typing import BinaryIO
 import cv2
 
 from dcmd.config import Config
-from dcmd.decision import is_borderline, is_settled, may_stay, stays
+from dcmd.decision import is_borderline, is_settled, may_stay, stays, wants_another_glance
 from dcmd.jpeg.header import Header
 from dcmd.jpeg.pixels import read_pixels, read_preview
 from dcmd.learning.engine import TaughtEngine
@@ -36,33 +36,41 @@ class Judge:
 
     def look(self, file: BinaryIO, header: Header, outcome: Outcome) -> Sight:
         """A preview can only confirm that a photo stays as it is. A turn takes the real pixels."""
-
-        def see(image: Image, closely: bool) -> Sight:
-            with outcome.timing("study" if closely else "glance"):
-                evidence = self._engine.study(image) if closely else self._engine.glance(image)
-                # The models know only photographs, and can be sure and wrong about anything else.
-                if not is_settled(evidence, image is preview) and is_flat(image):
-                    evidence = replace(evidence, has_up=0)
-                return Sight(image, evidence)
-
         with outcome.timing("preview"):
             preview = read_preview(file, header) if self._config.use_previews else None
         if preview is not None:
-            sight = see(preview, closely=False)
-            if may_stay(sight.evidence) and not is_settled(sight.evidence, is_preview=True):
-                sight = see(preview, closely=True)
-            if header.signed or stays(sight.evidence):
+            evidence = self._glance(preview, outcome, is_preview=True)
+            if may_stay(evidence) and not (header.signed or is_settled(evidence, is_preview=True)):
+                evidence = self._study(preview, outcome)
+            if header.signed or stays(evidence):
                 outcome.route = "preview"
-                return sight
+                return Sight(preview, evidence)
         outcome.route = "pixels"
         with outcome.timing("decode"):
             image = read_pixels(file, header, LEAST_SIDE, self._config.decode_memory_mb)
         if preview is None:
-            sight = see(image, closely=False)
-            if is_settled(sight.evidence, is_preview=False):
-                return sight
-        evidence = see(image, closely=True).evidence
+            evidence = self._glance(image, outcome, is_preview=False)
+            if is_settled(evidence, is_preview=False):
+                return Sight(image, evidence)
+        evidence = self._study(image, outcome)
         if is_borderline(evidence):
-            mirrored = see(image[:, ::-1].copy(), closely=True).evidence
-            evidence = evidence.with_mirror_image(mirrored)
+            evidence = evidence.with_mirror_image(self._study(image[:, ::-1].copy(), outcome))
         return Sight(image, evidence)
+
+    def _glance(self, image: Image, outcome: Outcome, is_preview: bool) -> Evidence:
+        with outcome.timing("glance"):
+            for evidence in self._engine.glances(image):
+                if not wants_another_glance(evidence, is_preview):
+                    break
+            return _unless_flat(evidence, image, is_preview)
+
+    def _study(self, image: Image, outcome: Outcome) -> Evidence:
+        with outcome.timing("study"):
+            return _unless_flat(self._engine.study(image), image, is_preview=False)
+
+
+def _unless_flat(evidence: Evidence, image: Image, is_preview: bool) -> Evidence:
+    """The models know only photographs, and can be sure and wrong about anything else."""
+    if not is_settled(evidence, is_preview) and is_flat(image):
+        return replace(evidence, has_up=0)
+    return evidence

@@ -1,6 +1,7 @@
 """The default engine, with what `dcmd learn` has added."""
 
 import logging
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,8 +22,8 @@ class TaughtEngine:
         self._version: tuple[int, int] | None = None
         self._lesson: Lesson | None = None
 
-    def glance(self, image: Image) -> Evidence:
-        return self._weigh(image, self._engine.network.glance(image))
+    def glances(self, image: Image) -> Iterator[Evidence]:
+        return (self._weigh(image, views) for views in self._engine.network.glances(image))
 
     def study(self, image: Image) -> Evidence:
         return self._weigh(image, self._engine.network.study(image))

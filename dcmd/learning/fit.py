@@ -85,11 +85,11 @@ def learn(examples: Sequence[Example], engine: FusedEngine, reference: Sample) -
 
 
 def _look(example: Example, engine: FusedEngine, categories: list[str]) -> Sample:
-    """See an example in every way that the pipeline may: a glance, and a study's four turns."""
+    """See an example as the pipeline does: at a glance, and at a study's four turns."""
     image = image_of(example)
     samples = []
-    for is_study, views in enumerate((engine.network.glance(image), engine.network.study(image))):
-        chances = softmax(engine.fusion.category_scores(views.categories, bool(is_study)))
+    for views in (next(engine.network.glances(image)), engine.network.study(image)):
+        chances = softmax(engine.fusion.category_scores(views.categories, views.effort))
         needs = -np.arange(len(chances)) % len(TURNS)
         right_turns = np.eye(len(TURNS), dtype=bool)[needs] & bool(example.is_upright)
         right = np.tile([name == example.category for name in categories], (len(chances), 1))

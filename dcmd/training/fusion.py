@@ -18,6 +18,7 @@ from dcmd.vision.fused import Fusion, upright_mean
 
 _NOT_UPRIGHT_AFTER_ALL = 0.001
 _MOST_REFERENCE_VIEWS = 2400
+_EFFORTS = range(len(network.VIEW_COUNTS))
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,8 @@ class Look:
     is_whole: bool
     needs: int
     """An index into TURNS."""
-    views: tuple[network.Views, network.Views]
-    """A glance and a study."""
+    views: tuple[network.Views, ...]
+    """One for each effort."""
     boosted: Floats
 
 
@@ -41,10 +42,10 @@ def look_at(photos: Sequence[Photo], models_dir: Path, seed: int) -> list[Look]:
         for picture in (whole, _tall_crop(whole)):
             needs = int(rng.integers(len(TURNS)))
             image = turned(picture, -TURNS[needs])
-            glance, study = net.glance(image), net.study(image)
+            *glances, study = *net.glances(image), net.study(image)
             category = CATEGORIES[upright_mean(study, study.categories).argmax()]
             scores = boosted.scores(image, category)
-            looks.append(Look(photo, picture is whole, needs, (glance, study), scores))
+            looks.append(Look(photo, picture is whole, needs, (*glances, study), scores))
     return looks
 
 
@@ -52,10 +53,10 @@ def calibrate(looks: Sequence[Look], models_dir: Path, seed: int) -> None:
     """Write the fusion weights, and the reference views that `dcmd learn` checks itself on."""
     with_up = [look for look in looks if look.photo.has_up is not False]
     labelled = [look for look in looks if look.is_whole and look.photo.categories]
-    categories = np.array([_fit_categories(labelled, row) for row in (0, 1)], np.float32)
+    categories = np.array([_fit_categories(labelled, row) for row in _EFFORTS], np.float32)
     fusion = Fusion(
         network.checksum_of(models_dir / network.FILE),
-        turn_weights=np.array([_fit_turns(with_up, row) for row in (0, 1)], np.float32),
+        turn_weights=np.array([_fit_turns(with_up, row) for row in _EFFORTS], np.float32),
         category_scales=categories[:, 0],
         category_offsets=categories[:, 1:],
     )
@@ -76,14 +77,15 @@ def _tall_crop(image: Image) -> Image:
 
 def _fit_turns(looks: Sequence[Look], row: int) -> Floats:
     # A glance goes without the boosted model, which would add a quarter to its time for nothing.
-    parts = np.array([[k.views[row].turns_of_picture.mean(0), row * k.boosted] for k in looks])
+    used = np.array([1, row == _EFFORTS[-1]], np.float32)
+    parts = np.array([[k.views[row].turns_of_picture.mean(0), k.boosted] for k in looks])
     right = np.arange(len(looks)), [look.needs for look in looks]
 
     def loss(weights: Floats) -> float:
-        chances = softmax(np.einsum("p,npt->nt", weights, parts))[right]
+        chances = softmax(np.einsum("p,npt->nt", weights * used, parts))[right]
         return -float(np.log(chances + _NOT_UPRIGHT_AFTER_ALL).mean(dtype=float))
 
-    return _minimise(loss, [1, 0.1]) * np.array([1, row], np.float32)
+    return _minimise(loss, [1, 0.1]) * used
 
 
 def _fit_categories(looks: Sequence[Look], row: int) -> Floats:
@@ -112,11 +114,11 @@ def _right_categories(photo: Photo) -> NDArray[np.bool_]:
 
 
 def _reference_view(look: Look, fusion: Fusion, is_study: bool) -> Sample:
-    views = look.views[is_study]
+    views = look.views[-1 if is_study else 0]
     return Sample(
         embeddings=views.embeddings[:1],
         turn_scores=views.turns[:1],
-        category_chances=softmax(fusion.category_scores(views.categories[:1], is_study)),
+        category_chances=softmax(fusion.category_scores(views.categories[:1], views.effort)),
         right_turns=np.eye(len(TURNS), dtype=bool)[[look.needs]],
         right_categories=_right_categories(look.photo)[None],
     )

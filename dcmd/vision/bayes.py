@@ -1,6 +1,6 @@
 """Vailaya, Zhang and Jain's detector: block colour moments, and densities from a codebook."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self, cast
@@ -92,4 +92,5 @@ class BayesEngine:
         scores = self._densities.scores(colour_moments(picture).ravel())
         return Evidence(softmax(scores), self._categoriser.categorise(picture), views_agree=True)
 
-    glance = study  # One look scores all four turns.
+    def glances(self, image: Image) -> Iterator[Evidence]:
+        yield self.study(image)  # One look scores all four turns.

@@ -1,6 +1,6 @@
 """The pipeline of Bhatt et al.: find the category, then ask that category's boosted model."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, cast
 
@@ -99,4 +99,5 @@ class BoostEngine:
         scores = self._turns.scores(picture, max(categories, key=categories.__getitem__))
         return Evidence(softmax(scores), categories, views_agree=True)
 
-    glance = study  # One look scores all four turns.
+    def glances(self, image: Image) -> Iterator[Evidence]:
+        yield self.study(image)  # One look scores all four turns.

@@ -1,5 +1,6 @@
 """What every engine takes and gives."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -48,8 +49,8 @@ class Evidence:
 
 
 class Engine(Protocol):
-    def glance(self, image: Image) -> Evidence:
-        """The cheapest look: enough to confirm that a picture is upright."""
+    def glances(self, image: Image) -> Iterator[Evidence]:
+        """Cheap looks, each adding to the last: enough to confirm that a picture is upright."""
 
     def study(self, image: Image) -> Evidence:
         """The most careful look: needed before any turn."""

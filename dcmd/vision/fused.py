@@ -1,5 +1,6 @@
 """The default engine: the network finds the category, whose boosted model then joins in."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
@@ -7,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from dcmd.vision.boost import BoostedTurns
-from dcmd.vision.evidence import CATEGORIES, Evidence, Floats, Image, softmax
+from dcmd.vision.evidence import CATEGORIES, TURNS, Evidence, Floats, Image, softmax
 from dcmd.vision.modelfile import load_arrays, save_arrays
 from dcmd.vision.network import Network, Views
 
@@ -17,7 +18,7 @@ _VERSION = 1
 
 @dataclass(frozen=True)
 class Fusion:
-    """Fitted on held-out photos. Row 0 of each array is for a glance, and row 1 for a study."""
+    """Fitted on held-out photos. Each array has a row for each `Views.effort`."""
 
     network_checksum: int
     turn_weights: Floats
@@ -33,9 +34,8 @@ class Fusion:
     def save(self, models_dir: Path) -> None:
         save_arrays(models_dir / FILE, _VERSION, **asdict(self))
 
-    def category_scores(self, raw: Floats, is_study: bool) -> Floats:
-        row = int(is_study)
-        return np.asarray(raw * self.category_scales[row] + self.category_offsets[row])
+    def category_scores(self, raw: Floats, effort: int) -> Floats:
+        return np.asarray(raw * self.category_scales[effort] + self.category_offsets[effort])
 
 
 def upright_mean(views: Views, values: Floats) -> Floats:
@@ -50,18 +50,18 @@ class FusedEngine:
         self.network = Network(models_dir, self.fusion.network_checksum)
         self._boosted = BoostedTurns(models_dir)
 
-    def glance(self, image: Image) -> Evidence:
-        return self.weigh(image, self.network.glance(image))
+    def glances(self, image: Image) -> Iterator[Evidence]:
+        return (self.weigh(image, views) for views in self.network.glances(image))
 
     def study(self, image: Image) -> Evidence:
         return self.weigh(image, self.network.study(image))
 
     def weigh(self, image: Image, views: Views) -> Evidence:
-        is_study = len(views.turns) > 1
-        scores = self.fusion.category_scores(upright_mean(views, views.categories), is_study)
+        is_study = len(views.turns) == len(TURNS)
+        scores = self.fusion.category_scores(upright_mean(views, views.categories), views.effort)
         categories = softmax(scores)
         votes = views.turns_of_picture
-        of_network, of_boosted = self.fusion.turn_weights[int(is_study)]
+        of_network, of_boosted = self.fusion.turn_weights[views.effort]
         scores = of_network * votes.mean(axis=0)
         if of_boosted:
             scores += of_boosted * self._boosted.scores(image, CATEGORIES[categories.argmax()])

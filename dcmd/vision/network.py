@@ -1,8 +1,10 @@
 """The compact network, run by OpenCV."""
 
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import cv2
 import numpy as np
@@ -13,6 +15,8 @@ from dcmd.vision.evidence import CATEGORIES, TURNS, Floats, Image, turned
 FILE = "network.onnx"
 GLANCE_SIDE = 128
 STUDY_SIDE = 160
+VIEW_COUNTS = (1, 2, 4)
+"""Of a first glance, a second glance and a study."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,18 @@ class Views:
     has_up: Floats
     scenes: Floats
     embeddings: Floats
+
+    @classmethod
+    def of(cls, answers: list[list[Floats]]) -> Self:
+        heads, embeddings = (np.stack(outputs) for outputs in zip(*answers, strict=True))
+        ends = np.cumsum([len(TURNS), len(CATEGORIES), 1])
+        turn_scores, categories, has_up, scenes = np.split(heads, ends, axis=1)
+        return cls(turn_scores, categories, has_up[:, 0], scenes, embeddings)
+
+    @property
+    def effort(self) -> int:
+        """An index into VIEW_COUNTS."""
+        return VIEW_COUNTS.index(len(self.turns))
 
     @property
     def turns_of_picture(self) -> Floats:
@@ -43,24 +59,30 @@ class Network:
             raise ModelError(f"cannot read the model {path}: {error.strerror}") from error
         except cv2.error as error:
             raise ModelError(f"OpenCV cannot load the model {path}: {error}") from error
+        # OpenCV plans and allocates at its first run, which is not the first photo's work.
+        for side in (STUDY_SIDE, GLANCE_SIDE):
+            self._answer(np.zeros((side, side, 3), np.uint8))
 
-    def glance(self, image: Image) -> Views:
-        return self._look(image, GLANCE_SIDE, TURNS[:1])
+    def glances(self, image: Image) -> Iterator[Views]:
+        """One small view; then, if asked, that and a second one on its side."""
+        square, answers = _squashed(image, GLANCE_SIDE), []
+        for turn in TURNS[:2]:
+            answers.append(self._answer(turned(square, turn)))
+            yield Views.of(answers)
 
     def study(self, image: Image) -> Views:
-        return self._look(image, STUDY_SIDE, TURNS)
+        square = _squashed(image, STUDY_SIDE)
+        # One at a time: a batch is no faster and takes more memory.
+        return Views.of([self._answer(turned(square, turn)) for turn in TURNS])
 
-    def _look(self, image: Image, side: int, turns: tuple[int, ...]) -> Views:
-        # Squashed to a square, so that the shape of the frame is left to the priors.
-        square = np.asarray(cv2.resize(image, (side, side), interpolation=cv2.INTER_AREA), np.uint8)
-        answers = []
-        for turn in turns:  # One at a time: a batch is no faster and takes more memory.
-            self._net.setInput(cv2.dnn.blobFromImage(turned(square, turn), swapRB=True))
-            answers.append([out[0].copy() for out in self._net.forward(["heads", "embedding"])])
-        heads, embeddings = (np.stack(outputs) for outputs in zip(*answers, strict=True))
-        ends = np.cumsum([len(TURNS), len(CATEGORIES), 1])
-        turn_scores, categories, has_up, scenes = np.split(heads, ends, axis=1)
-        return Views(turn_scores, categories, has_up[:, 0], scenes, embeddings)
+    def _answer(self, square: Image) -> list[Floats]:
+        self._net.setInput(cv2.dnn.blobFromImage(square, swapRB=True))
+        return [np.array(out[0]) for out in self._net.forward(["heads", "embedding"])]
+
+
+def _squashed(image: Image, side: int) -> Image:
+    """A square, so that the shape of the frame is left to the priors."""
+    return np.asarray(cv2.resize(image, (side, side), interpolation=cv2.INTER_AREA), np.uint8)
 
 
 def checksum_of(path: Path) -> int:

@@ -13,12 +13,12 @@ from dcmd.vision.evidence import CATEGORIES, TURNS, Evidence, softmax, turned
 class SkyEngine:
     def __init__(self):
         self.category = "mountains"
-        self.certainty = {"glance": 0.96, "study": 0.96}
+        self.certainty = {"glance": 0.96, "second glance": 0.96, "study": 0.96}
         self.looks = []
         self.meanwhile = lambda: None
 
-    def glance(self, image):
-        return self._look("glance", image)
+    def glances(self, image):
+        return (self._look(kind, image) for kind in ("glance", "second glance"))
 
     def study(self, image):
         return self._look("study", image)

@@ -72,11 +72,11 @@ def test_preview_settles_an_upright_photo_but_never_a_turn(run, card, engine):
     assert engine.looks == [("glance", (120, 160)), ("glance", (120, 160)), ("study", (240, 320))]
 
 
-def test_a_doubtful_category_gets_a_study_of_the_preview(run, card, engine):
+def test_a_doubtful_category_gets_a_second_glance_at_the_preview(run, card, engine):
     engine.certainty["glance"] = 0.4
     outcome = run(shoot(card / "a.jpg", thumbnail=True))
     assert (outcome.route, outcome.keyword) == ("preview", "mountains")
-    assert engine.looks == [("glance", (120, 160)), ("study", (120, 160))]
+    assert engine.looks == [("glance", (120, 160)), ("second glance", (120, 160))]
 
 
 def test_a_flat_graphic_is_not_turned(run, card):

@@ -35,7 +35,8 @@ class SkyEngine:
         categories = {name: 0.96 if name == "water" else 0.01 for name in CATEGORIES}
         return Evidence(softmax(tops / 4), categories, views_agree=True)
 
-    glance = study
+    def glances(self, image):
+        yield self.study(image)
 
 
 class Card:

@@ -38,7 +38,7 @@ def test_turning_a_photo_turns_the_evidence(engine):
 
 @pytest.mark.parametrize("size", [(1, 1), (1, 1000), (1000, 3), (37, 53), (1000, 750)])
 def test_any_size_gives_probabilities(engine, size):
-    evidence = engine.glance(blotches(0, size))
+    [evidence] = engine.glances(blotches(0, size))
     assert evidence.turns.sum() == pytest.approx(1)
     assert sum(evidence.categories.values()) == pytest.approx(1)
 
