@@ -72,17 +72,26 @@ def on_one_core() -> Iterator[None]:
     os.sched_setaffinity(0, cores)
 
 
-def speed(name: str, paths: Sequence[Path], work: Path) -> None:
-    with tempfile.TemporaryDirectory(dir=work) as scratch, on_one_core():
-        measured = list(profiling.measure(paths, Config(), Path(scratch)))
+def speed(sets: dict[str, list[Path]], work: Path) -> None:
+    everything = []
+    for name, paths in sets.items():
+        with tempfile.TemporaryDirectory(dir=work) as scratch, on_one_core():
+            measured = list(profiling.measure(paths, Config(), Path(scratch)))
+        show_speed(name, measured)
+        everything += measured
+    show_speed("together", everything)
+
+
+def show_speed(name: str, measured: Sequence[profiling.Measurement]) -> None:
     figures = profiling.summarise([m for m in measured if m.outcome.category])
     del figures["peak_memory_mb"]  # This process also made the photos.
     unwritten = [m for m in measured if m.outcome.status == "unchanged" and not m.outcome.best_turn]
     read = sorted(m.bytes_read >> 10 for m in unwritten)
+    sizes = sorted(m.outcome.path.stat().st_size for m in measured)
     show(
         name,
         files=len(measured),
-        median_mb=round(sorted(p.stat().st_size for p in paths)[len(paths) // 2] / 1e6, 1),
+        median_mb=round(sizes[len(sizes) // 2] / 1e6, 1),
         from_preview=sum(m.outcome.route == "preview" for m in measured),
         upright_and_unwritten=len(read),
         of_which_over_256_kb=sum(kb > 256 for kb in read),
@@ -195,8 +204,8 @@ def main(shared: Path, parts: Sequence[str], count: int, scratch: Path) -> None:
         os.sync()
         if "speed" in parts:
             files = sorted((shared / "camera").glob("*.[jJ][pP]*[gG]"))
-            speed("camera files", [path for path in files if path.stat().st_size > 1.5e6], work)
-            speed("enlarged", list(shots), work)
+            large = [path for path in files if path.stat().st_size > 1.5e6]
+            speed({"camera files": large, "enlarged": list(shots)}, work)
         if "preview" in parts:
             preview_accuracy(shots, work)
         if "jobs" in parts:

@@ -79,6 +79,11 @@ def test_a_doubtful_category_gets_a_second_glance_at_the_preview(run, card, engi
     assert engine.looks == [("glance", (120, 160)), ("second glance", (120, 160))]
 
 
+def test_a_photo_with_no_preview_is_studied_only_in_doubt(run, card, engine):
+    run(shoot(card / "a.jpg"), shoot(card / "b.jpg", 90))
+    assert [kind for kind, _ in engine.looks] == ["glance", "glance", "study"]
+
+
 def test_a_flat_graphic_is_not_turned(run, card):
     slide = np.zeros((240, 320, 3), np.uint8)
     slide[:, :30] = 255
