@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dcmd.config import Caution
-from dcmd.vision.evidence import OTHER, TURNS, Evidence, Floats
+from dcmd.vision.evidence import CATEGORIES, OTHER, TURNS, Evidence, Floats
 
 CERTAINTY_TO_TURN: dict[Caution, float] = {
     "low": 0.6,
@@ -121,6 +121,8 @@ def choose_keyword(evidence: Evidence) -> tuple[str | None, str | None]:
     """Return the keyword to add, or else why a category gets none."""
     if evidence.category == OTHER:
         return None, None
-    if evidence.categories[evidence.category] < _CERTAINTY_TO_TAG:
+    # Logos, documents and blank frames are none of the four, but a taught category may be theirs.
+    is_implausible = evidence.has_up < _CLEARLY_NO_UP and evidence.category in CATEGORIES
+    if is_implausible or evidence.categories[evidence.category] < _CERTAINTY_TO_TAG:
         return None, f"not tagged: unsure that the category is {evidence.category}"
     return evidence.category, None

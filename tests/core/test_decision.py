@@ -75,3 +75,8 @@ def test_more_caution_never_turns_more(scores, situation):
 def test_a_doubtful_category_gets_no_keyword(categories, keyword, has_reason):
     chosen, reason = choose_keyword(Evidence(np.ones(4), categories))
     assert (chosen, bool(reason)) == (keyword, has_reason)
+
+
+@pytest.mark.parametrize(("category", "keyword"), [("monuments", None), ("receipts", "receipts")])
+def test_a_picture_with_no_up_gets_only_a_taught_keyword(category, keyword):
+    assert choose_keyword(Evidence(np.ones(4), {category: 0.9}, has_up=0))[0] == keyword
