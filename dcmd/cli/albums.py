@@ -231,10 +231,22 @@ def _export(
             f"Not copied: {counted(len(others), 'other file')}, such as {others[0]}."
             " Only catalogued JPEGs and files of the same name are exported."
         )
-    for album in albums if music else ():
-        if music and (destination / album.name).is_dir():
+    if music:
+        _add_playlists(catalogue, albums, destination, music)
+    sys.exit(1 if counts["failed"] else 0)
+
+
+def _add_playlists(
+    catalogue: Catalogue, albums: list[Event], destination: Path, music: Path
+) -> None:
+    silent = set()
+    for album in albums:
+        if (destination / album.name).is_dir():
             mood = mood_of(catalogue, album.photo_ids)
             if tracks := choose_tracks(music, mood, album.photo_ids):
                 with suppress(FileExistsError):
                     write_playlist(destination / album.name / "playlist.m3u", tracks)
-    sys.exit(1 if counts["failed"] else 0)
+            else:
+                silent.add(mood)
+    for mood in sorted(silent):
+        note(f"No playlist for the {mood} events: there is no music in {music / mood}")

@@ -55,15 +55,8 @@ class Report:
         self._add(Outcome(Path(error.filename), "failed", f"cannot list it: {error.strerror}"))
 
     def _add(self, outcome: Outcome) -> None:
-        self.counts.update(
-            {
-                "files": 1,
-                outcome.status: 1,
-                "turned": outcome.turn != 0,
-                "tagged": outcome.keyword is not None,
-                "to review": outcome.review,
-            }
-        )
+        facts = {"turned": outcome.turn, "tagged": outcome.keyword, "to review": outcome.review}
+        self.counts.update(["files", outcome.status, *filter(facts.get, facts)])
         if self._as_json:
             tqdm.write(_json_line(outcome))
             sys.stdout.flush()

@@ -115,6 +115,7 @@ def test_export_fills_event_folders_and_says_what_it_left(dcmd, holiday, card, t
     assert "Not copied: 2 other files" in result.stderr
     assert (out / "2024-07-14 water/sharp.jpg").read_bytes() == (card / "sharp.jpg").read_bytes()
     assert str(track) in (out / "2024-08-01 mountains/playlist.m3u").read_text()
+    assert "No playlist for the" in result.stderr
     again = lines(dcmd("albums", "--export", out, "--json"))
     assert [copy["status"] for copy in again] == ["present"] * 4
 

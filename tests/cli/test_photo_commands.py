@@ -91,6 +91,11 @@ def test_turn_carries_on_past_a_refusal(card, state):
     assert header_of(card / "IMG_0001.JPG").orientation == 8
 
 
+def test_one_file_is_counted_as_one(card, state):
+    summary = dcmd("turn", 90, state, card / "IMG_0001.JPG").stdout.splitlines()[-1]
+    assert summary == "1 file: 1 changed, 1 turned."
+
+
 def test_a_mistyped_option_turns_nothing(card, state):
     assert "--dry-run" in dcmd("turn", 90, state, "--dry-run", *card.iterdir(), status=2).stderr
     assert header_of(card / "IMG_0001.JPG").orientation == 1
