@@ -77,6 +77,8 @@ def is_settled(glance: Evidence, is_preview: bool) -> bool:
 
 def wants_another_glance(glance: Evidence, is_preview: bool) -> bool:
     """Whether one may clear up the category, or spare a study."""
+    if glance.has_up < _CLEARLY_NO_UP:  # It gets neither a turn nor a built-in keyword.
+        return False
     if is_settled(glance, is_preview):
         return glance.categories[glance.category] < _CATEGORY_AT_FIRST_GLANCE
     return may_stay(glance)

@@ -59,10 +59,11 @@ class Judge:
 
     def _glance(self, image: Image, outcome: Outcome, is_preview: bool) -> Evidence:
         with outcome.timing("glance"):
-            for evidence in self._engine.glances(image):
+            for glance in self._engine.glances(image):
+                evidence = _unless_flat(glance, image, is_preview)
                 if not wants_another_glance(evidence, is_preview):
                     break
-            return _unless_flat(evidence, image, is_preview)
+            return evidence
 
     def _study(self, image: Image, outcome: Outcome) -> Evidence:
         with outcome.timing("study"):

@@ -192,9 +192,9 @@ def scale(sources: Sequence[Path], work: Path) -> None:
 @click.command(help=__doc__)
 @click.argument("shared", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--part", "parts", type=click.Choice(PARTS), multiple=True, default=PARTS)
-@click.option("--photos", "count", default=500, show_default=True, help="Test photos to enlarge.")
+@click.option("--photos", "count", type=int, help="Test photos to enlarge. [default: all]")
 @click.option("--scratch", type=click.Path(exists=True, path_type=Path), default="/var/tmp")
-def main(shared: Path, parts: Sequence[str], count: int, scratch: Path) -> None:
+def main(shared: Path, parts: Sequence[str], count: int | None, scratch: Path) -> None:
     cv2.setNumThreads(1)
     photos = read_photos(shared / "photos/test.csv")
     random.Random(0).shuffle(photos)

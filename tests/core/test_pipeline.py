@@ -84,12 +84,13 @@ def test_a_photo_with_no_preview_is_studied_only_in_doubt(run, card, engine):
     assert [kind for kind, _ in engine.looks] == ["glance", "glance", "study"]
 
 
-def test_a_flat_graphic_is_not_turned(run, card):
+def test_a_flat_graphic_gets_one_glance_and_no_edit(run, card, engine):
     slide = np.zeros((240, 320, 3), np.uint8)
     slide[:, :30] = 255
     (card / "a.jpg").write_bytes(camera_jpeg(slide))
     outcome = run(card / "a.jpg")
     assert (outcome.best_turn, outcome.turn, outcome.review) == (90, 0, False)
+    assert (outcome.status, len(engine.looks)) == ("unchanged", 1)
 
 
 def test_a_sideways_preview_of_an_upright_photo_turns_nothing(run, card):
