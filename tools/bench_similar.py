@@ -87,16 +87,10 @@ def main(folders: tuple[Path, ...], every: int) -> None:
     with tempfile.TemporaryDirectory() as scratch, Catalogue(Path(scratch)) as catalogue:
         scenes = catalogue_files(catalogue, shoot(originals, Path(scratch).resolve()))
         print(f"{len(originals)} photos and {len(scenes) - len(originals)} retakes")
-        report(
-            catalogue,
-            scenes,
-        )
+        report(catalogue, scenes)
         print("Without the network's scene vectors, as under --engine boost:")
         catalogue.sql.execute("UPDATE photos SET scene = NULL")
-        report(
-            catalogue,
-            scenes,
-        )
+        report(catalogue, scenes)
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ SAME_PICTURE = 0.93
 _BURST_SECONDS = 30
 _ALLOWANCES = ((_BURST_SECONDS, 0.78), (600, 0.88))
 """Up to so many seconds apart the subject may move, and so much rough likeness is enough."""
-_UNKNOWN_COSINE = 0.8
+_UNKNOWN_COSINE = 0.7  # Without scene vectors, the sketches must make up for it.
 # Pairs below these are not worth aligning.
 _LEAST_COSINE, _LEAST_OUTLINE_COSINE, _LEAST_OVERLAP = 0.75, 0.9, 0.8
 
