@@ -70,9 +70,10 @@ def priors(situation: Situation) -> Floats:
 
 
 def is_settled(glance: Evidence, is_preview: bool) -> bool:
-    """Whether a glance leaves so little doubt of the turn that a study is wasted."""
+    """Whether a glance leaves so little doubt, of turn or category, that a study is wasted."""
     needed = _CERTAINTY_FROM_PREVIEW if is_preview else _CERTAINTY_FROM_PIXELS
-    return bool(glance.turns[0] >= needed or glance.has_up < _CLEARLY_NO_UP)
+    is_clear = glance.turns[0] >= needed and glance.categories[glance.category] >= _CERTAINTY_TO_TAG
+    return bool(is_clear or glance.has_up < _CLEARLY_NO_UP)
 
 
 def wants_another_glance(glance: Evidence, is_preview: bool) -> bool:

@@ -79,6 +79,12 @@ def test_a_doubtful_category_gets_a_second_glance_at_the_preview(run, card, engi
     assert engine.looks == [("glance", (120, 160)), ("second glance", (120, 160))]
 
 
+def test_a_category_that_stays_in_doubt_gets_a_study(run, card, engine):
+    engine.certainty |= {"glance": 0.4, "second glance": 0.4}
+    assert run(shoot(card / "a.jpg", thumbnail=True)).keyword == "mountains"
+    assert engine.looks[-1] == ("study", (120, 160))
+
+
 def test_a_photo_with_no_preview_is_studied_only_in_doubt(run, card, engine):
     run(shoot(card / "a.jpg"), shoot(card / "b.jpg", 90))
     assert [kind for kind, _ in engine.looks] == ["glance", "glance", "study"]
