@@ -88,8 +88,8 @@ class PhotoFile:
         self.file.close()
         self._open()
 
-    def read_ahead(self, length: int = 0) -> None:
-        """Have the kernel fetch the start of the file, or all of it, while dcmd does other work."""
+    def read_ahead(self, length: int) -> None:
+        """Have the kernel fetch the start of the file while dcmd does other work."""
         os.posix_fadvise(self.file.fileno(), 0, length, os.POSIX_FADV_WILLNEED)
 
     def _open(self) -> None:

@@ -2,7 +2,8 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 
 MOUNTINFO = Path("/proc/self/mountinfo")
@@ -37,29 +38,18 @@ class Volume:
 def mounted_volumes() -> list[Volume]:
     """Every mount, as proc_pid_mountinfo(5) lists them: one that hides another comes later."""
     volumes = []
-    for line in MOUNTINFO.read_bytes().splitlines():
-        fields = line.split(b" ")
-        fstype = os.fsdecode(fields[fields.index(b"-", 6) + 1])
-        root = re.sub(rb"\\([0-7]{3})", lambda match: bytes([int(match[1], 8)]), fields[4])
-        major, minor = map(int, fields[2].split(b":"))
-        is_whole_card = fstype in FAT_TYPES and fields[3] == b"/"
-        udev = _udev_properties(major, minor) if is_whole_card else {}
-        volumes.append(
-            Volume(
-                root=Path(os.fsdecode(root)),
-                device=os.makedev(major, minor),
-                fstype=fstype,
-                read_only=b"ro" in fields[5].split(b",") + fields[-1].split(b","),
-                serial=udev.get("E:ID_FS_UUID", ""),
-                label=udev.get("E:ID_FS_LABEL", ""),
-            )
-        )
+    for volume, is_whole_card in map(_parse_mount, MOUNTINFO.read_bytes().splitlines()):
+        if is_whole_card:
+            udev = _udev_properties(os.major(volume.device), os.minor(volume.device))
+            serial, label = udev.get("E:ID_FS_UUID", ""), udev.get("E:ID_FS_LABEL", "")
+            volume = replace(volume, serial=serial, label=label)
+        volumes.append(volume)
     return volumes
 
 
 def volume_of(path: Path) -> Volume:
     """Return the volume that holds `path`, which must be absolute and free of symlinks."""
-    holders = [volume for volume in mounted_volumes() if path.is_relative_to(volume.root)]
+    holders = [v for v in mounted_volumes() if path.parts[: len(v.root.parts)] == v.root.parts]
     # Inside a chroot the root itself is not listed.
     return max(reversed(holders), key=lambda v: len(v.root.parts), default=_UNLISTED)
 
@@ -72,6 +62,21 @@ def fstype_of(device: int) -> str:
 
 
 _UNLISTED = Volume(Path("/"), 0, "", read_only=False)
+
+
+@lru_cache(maxsize=256)
+def _parse_mount(line: bytes) -> tuple[Volume, bool]:
+    """Also return whether it is all of a FAT or exFAT volume."""
+    fields = line.split(b" ")
+    fstype = os.fsdecode(fields[fields.index(b"-", 6) + 1])
+    root = re.sub(rb"\\([0-7]{3})", lambda match: bytes([int(match[1], 8)]), fields[4])
+    volume = Volume(
+        root=Path(os.fsdecode(root)),
+        device=os.makedev(*map(int, fields[2].split(b":"))),
+        fstype=fstype,
+        read_only=b"ro" in fields[5].split(b",") + fields[-1].split(b","),
+    )
+    return volume, fstype in FAT_TYPES and fields[3] == b"/"
 
 
 def _udev_properties(major: int, minor: int) -> dict[str, str]:
