@@ -18,6 +18,10 @@ _CERTAINTY_TO_TAG = 0.55
 _CERTAINTY_FROM_PREVIEW = 0.8
 _CERTAINTY_FROM_PIXELS = 0.95  # Beside the decoding, a study costs little.
 _CATEGORY_AT_FIRST_GLANCE = 0.7
+_REACH_OF_SECOND_GLANCE = 0.2  # From further off, it settles about one photo in twenty.
+_PLAIN_TURN = 0.998
+_PLAIN_CATEGORY = 0.9
+_CHANCE_OF_SIDEWAYS = 0.1
 _CHANCE_TO_STAY = 0.1
 _LEAST_UP = 0.85  # So few training photos have no up that the network leans to "has one".
 _CLEARLY_NO_UP = 0.5
@@ -69,20 +73,41 @@ def priors(situation: Situation) -> Floats:
     return chances
 
 
+def _certainty_needed(is_preview: bool) -> float:
+    return _CERTAINTY_FROM_PREVIEW if is_preview else _CERTAINTY_FROM_PIXELS
+
+
 def is_settled(glance: Evidence, is_preview: bool) -> bool:
     """Whether a glance leaves so little doubt, of turn or category, that a study is wasted."""
-    needed = _CERTAINTY_FROM_PREVIEW if is_preview else _CERTAINTY_FROM_PIXELS
+    needed = _certainty_needed(is_preview)
     is_clear = glance.turns[0] >= needed and glance.categories[glance.category] >= _CERTAINTY_TO_TAG
     return bool(is_clear or glance.has_up < _CLEARLY_NO_UP)
 
 
-def wants_another_glance(glance: Evidence, is_preview: bool) -> bool:
+def wants_second_glance(glance: Evidence, is_preview: bool) -> bool:
     """Whether one may clear up the category, or spare a study."""
     if glance.has_up < _CLEARLY_NO_UP:  # It gets neither a turn nor a built-in keyword.
         return False
     if is_settled(glance, is_preview):
         return glance.categories[glance.category] < _CATEGORY_AT_FIRST_GLANCE
-    return may_stay(glance)
+    if glance.has_up < _LEAST_UP:
+        return may_stay(glance)
+    return bool(glance.turns[0] >= _certainty_needed(is_preview) - _REACH_OF_SECOND_GLANCE)
+
+
+def is_plainly_turned(glance: Evidence) -> bool:
+    """Whether turn and category are so clear that four small views do as well as a study."""
+    is_clear = (
+        glance.turns.max() >= _PLAIN_TURN and max(glance.categories.values()) >= _PLAIN_CATEGORY
+    )
+    return bool(is_clear and not stays(glance))
+
+
+def ends_study(so_far: Evidence) -> bool:
+    """Whether it is upright with so little sign of lying on its side that more views are wasted."""
+    upright, right, _, left = so_far.turns
+    is_clear = upright >= 0.5 and left + right < _CHANCE_OF_SIDEWAYS
+    return bool(is_clear and max(so_far.categories.values()) >= _CERTAINTY_TO_TAG)
 
 
 def may_stay(glance: Evidence) -> bool:

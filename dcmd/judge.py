@@ -1,18 +1,28 @@
 """Look at a photo no more closely than it takes: preview, then pixels, then all four turns."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import BinaryIO
 
 import cv2
+import numpy as np
 
 from dcmd.config import Config
-from dcmd.decision import is_borderline, is_settled, may_stay, stays, wants_another_glance
+from dcmd.decision import (
+    ends_study,
+    is_borderline,
+    is_plainly_turned,
+    is_settled,
+    may_stay,
+    stays,
+    wants_second_glance,
+)
 from dcmd.jpeg.header import Header
 from dcmd.jpeg.pixels import read_pixels, read_preview
 from dcmd.learning.engine import TaughtEngine
 from dcmd.outcome import Outcome
 from dcmd.vision.engines import load_engine
-from dcmd.vision.evidence import Evidence, Image
+from dcmd.vision.evidence import Evidence, Image, last
 from dcmd.vision.fused import FusedEngine
 from dcmd.vision.picture import is_flat
 
@@ -26,6 +36,24 @@ class Sight:
     evidence: Evidence
 
 
+class _Picture:
+    """A preview or the real pixels, with what every look at it needs."""
+
+    def __init__(self, image: Image, is_preview: bool) -> None:
+        self.image = _reduced(image)
+        self.is_preview = is_preview
+
+    def unless_flat(self, evidence: Evidence) -> Evidence:
+        """The models know only photographs, and can be sure and wrong about anything else."""
+        if not is_settled(evidence, self.is_preview) and self._is_flat:
+            return replace(evidence, has_up=0)
+        return evidence
+
+    @cached_property
+    def _is_flat(self) -> bool:
+        return is_flat(self.image)
+
+
 class Judge:
     def __init__(self, config: Config) -> None:
         cv2.setNumThreads(1)  # Pictures this small gain nothing; --jobs uses more cores.
@@ -37,41 +65,56 @@ class Judge:
     def look(self, file: BinaryIO, header: Header, outcome: Outcome) -> Sight:
         """A preview can only confirm that a photo stays as it is. A turn takes the real pixels."""
         with outcome.timing("preview"):
-            preview = read_preview(file, header) if self._config.use_previews else None
-        if preview is not None:
-            evidence = self._glance(preview, outcome, is_preview=True)
+            image = read_preview(file, header) if self._config.use_previews else None
+        glance_may_do = True
+        if image is not None:
+            preview = _Picture(image, is_preview=True)
+            evidence = self._glance(preview, outcome)
             if may_stay(evidence) and not (header.signed or is_settled(evidence, is_preview=True)):
                 evidence = self._study(preview, outcome)
             if header.signed or stays(evidence):
                 outcome.route = "preview"
-                return Sight(preview, evidence)
+                return Sight(preview.image, evidence)
+            glance_may_do = is_plainly_turned(evidence)
         outcome.route = "pixels"
         with outcome.timing("decode"):
             image = read_pixels(file, header, LEAST_SIDE, self._config.decode_memory_mb)
-        if preview is None:
-            evidence = self._glance(image, outcome, is_preview=False)
-            if is_settled(evidence, is_preview=False):
-                return Sight(image, evidence)
-        evidence = self._study(image, outcome)
+            pixels = _Picture(image, is_preview=False)
+        return Sight(pixels.image, self._look_at_pixels(pixels, glance_may_do, outcome))
+
+    def _look_at_pixels(self, pixels: _Picture, glance_may_do: bool, outcome: Outcome) -> Evidence:
+        if glance_may_do:
+            evidence = self._glance(pixels, outcome)
+            is_proven = evidence.views_agree and is_plainly_turned(evidence)
+            if is_proven or is_settled(evidence, is_preview=False):
+                return evidence
+        evidence = self._study(pixels, outcome)
         if is_borderline(evidence):
-            evidence = evidence.with_mirror_image(self._study(image[:, ::-1].copy(), outcome))
-        return Sight(image, evidence)
+            with outcome.timing("study"):
+                mirrored = last(self._engine.studies(pixels.image[:, ::-1].copy()))
+            return evidence.with_mirror_image(mirrored)
+        return evidence
 
-    def _glance(self, image: Image, outcome: Outcome, is_preview: bool) -> Evidence:
+    def _glance(self, picture: _Picture, outcome: Outcome) -> Evidence:
         with outcome.timing("glance"):
-            for glance in self._engine.glances(image):
-                evidence = _unless_flat(glance, image, is_preview)
-                if not wants_another_glance(evidence, is_preview):
-                    break
-            return evidence
+            glances = map(picture.unless_flat, self._engine.glances(picture.image))
+            first = next(glances)
+            if is_plainly_turned(first) and not picture.is_preview:
+                return last([first, *glances])
+            return next(glances, first) if wants_second_glance(first, picture.is_preview) else first
 
-    def _study(self, image: Image, outcome: Outcome) -> Evidence:
+    def _study(self, picture: _Picture, outcome: Outcome) -> Evidence:
         with outcome.timing("study"):
-            return _unless_flat(self._engine.study(image), image, is_preview=False)
+            for evidence in self._engine.studies(picture.image):
+                if ends_study(evidence):
+                    break
+            return picture.unless_flat(evidence)
 
 
-def _unless_flat(evidence: Evidence, image: Image, is_preview: bool) -> Evidence:
-    """The models know only photographs, and can be sure and wrong about anything else."""
-    if not is_settled(evidence, is_preview) and is_flat(image):
-        return replace(evidence, has_up=0)
-    return evidence
+def _reduced(image: Image) -> Image:
+    """Shrinking by a whole factor is quick, and spares each later step most of its work."""
+    if (factor := min(image.shape[:2]) // LEAST_SIDE) <= 1:
+        return image
+    height, width = (side // factor for side in image.shape[:2])
+    whole = image[: height * factor, : width * factor]
+    return np.asarray(cv2.resize(whole, (width, height), interpolation=cv2.INTER_AREA), np.uint8)

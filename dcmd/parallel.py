@@ -15,6 +15,7 @@ from dcmd.pipeline import Pipeline
 from dcmd.storage.catalogue import Catalogue
 
 _BATCH = 24
+_LEAD = 12  # Workers write in turn, and each should have photos to judge while it waits.
 
 
 def process(
@@ -24,7 +25,7 @@ def process(
     batches = [paths[start : start + _BATCH] for start in range(0, len(paths), _BATCH)]
     if min(jobs, len(batches)) <= 1:
         with Pipeline(config, dry_run, again) as pipeline:
-            yield from pipeline.process_all(map(Path, paths))
+            yield from pipeline.process_all(map(Path, paths), _LEAD)
         return
     Catalogue(config.state_dir, create=not dry_run).close()  # Made once, before anyone races to.
     with ProcessPoolExecutor(
@@ -46,4 +47,5 @@ _pipeline_of_this_worker: Callable[[Config, bool, bool], Pipeline] = cache(Pipel
 def _process_batch(
     config: Config, dry_run: bool, again: bool, paths: Sequence[str]
 ) -> list[Outcome]:
-    return list(_pipeline_of_this_worker(config, dry_run, again).process_all(map(Path, paths)))
+    pipeline = _pipeline_of_this_worker(config, dry_run, again)
+    return list(pipeline.process_all(map(Path, paths), _LEAD))

@@ -22,7 +22,6 @@ from dcmd.storage.records import Photo
 from dcmd.storage.volumes import Volume, volume_of
 
 _HEADER_BYTES = 80 << 10
-_MOST_WAITING = 3
 
 
 class _Job:
@@ -69,8 +68,11 @@ class Pipeline:
         [outcome] = self.process_all([path])
         return outcome
 
-    def process_all(self, paths: Iterable[Path]) -> Generator[Outcome, None, None]:
-        """Yield an outcome for each path, in order. Nothing is left open when this ends."""
+    def process_all(self, paths: Iterable[Path], lead: int = 3) -> Generator[Outcome, None, None]:
+        """Yield an outcome for each path, in order. Nothing is left open when this ends.
+
+        Judging runs up to `lead` photos ahead of writing. Ending early drops the writes that wait.
+        """
         self._enter.cache_clear()
         jobs: deque[_Job] = deque()
         try:
@@ -78,15 +80,15 @@ class Pipeline:
                 jobs.append(self._open(path))
                 if len(jobs) > 1:
                     self._judge(jobs[-2])
-                while len(jobs) > _MOST_WAITING or (len(jobs) > 1 and not jobs[0].source):
+                while len(jobs) > lead or (len(jobs) > 1 and not jobs[0].source):
                     yield self._finish(jobs.popleft())
             if jobs:
                 self._judge(jobs[-1])
             while jobs:
                 yield self._finish(jobs.popleft())
         finally:
-            for job in jobs:
-                if job.writing:
+            for job in reversed(jobs):
+                if job.writing and not job.writing.cancel():
                     job.writing.result()
                 job.close()
 

@@ -25,8 +25,8 @@ class TaughtEngine:
     def glances(self, image: Image) -> Iterator[Evidence]:
         return (self._weigh(image, views) for views in self._engine.network.glances(image))
 
-    def study(self, image: Image) -> Evidence:
-        return self._weigh(image, self._engine.network.study(image))
+    def studies(self, image: Image) -> Iterator[Evidence]:
+        return (self._weigh(image, views) for views in self._engine.network.studies(image))
 
     def _weigh(self, image: Image, views: Views) -> Evidence:
         if (lesson := self._current_lesson()) is None:

@@ -16,7 +16,7 @@ from dcmd.learning.examples import image_of
 from dcmd.learning.reference import Sample
 from dcmd.learning.store import Lesson, likeness, unit, widened
 from dcmd.storage.records import Example
-from dcmd.vision.evidence import CATEGORIES, TURNS, Floats, softmax
+from dcmd.vision.evidence import CATEGORIES, TURNS, Floats, last, softmax
 from dcmd.vision.fused import FusedEngine
 
 LEAST_EXAMPLES = 5
@@ -88,7 +88,7 @@ def _look(example: Example, engine: FusedEngine, categories: list[str]) -> Sampl
     """See an example as the pipeline does: at a glance, and at a study's four turns."""
     image = image_of(example)
     samples = []
-    for views in (next(engine.network.glances(image)), engine.network.study(image)):
+    for views in (next(engine.network.glances(image)), last(engine.network.studies(image))):
         chances = softmax(engine.fusion.category_scores(views.categories, views.effort))
         needs = -np.arange(len(chances)) % len(TURNS)
         right_turns = np.eye(len(TURNS), dtype=bool)[needs] & bool(example.is_upright)
@@ -101,9 +101,9 @@ def _fit(
     blank: Lesson, sample: Sample, reference: Sample, sharpness: float, spared: float
 ) -> Lesson:
     centres = unit(sample.embeddings - blank.mean)
-    to_examples = likeness(centres, centres, sharpness)
+    to_examples = likeness(centres @ centres.T, sharpness)
     ordinary, anchors = unit(reference.embeddings - blank.mean), reference[_ANCHORS]
-    to_anchors = likeness(ordinary[_ANCHORS], centres, sharpness)
+    to_anchors = likeness(ordinary[_ANCHORS] @ centres.T, sharpness)
     # Whitened, plain gradient steps converge in tens of rounds and not in thousands.
     strengths, directions = np.linalg.eigh(to_examples)
     basis = directions / np.sqrt(strengths.clip(1e-2))

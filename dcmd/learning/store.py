@@ -34,10 +34,10 @@ class Lesson:
 
     def adjustments(self, embeddings: Floats) -> tuple[Floats, Floats]:
         """Return what to add to each view's turn scores, and to its category scores."""
-        views = unit(embeddings - self.mean)
-        nearest = (views @ self.centres.T).max(axis=1, keepdims=True, initial=-1)
+        cosines = unit(embeddings - self.mean) @ self.centres.T
+        nearest = cosines.max(axis=1, keepdims=True, initial=-1)
         strength = ((nearest - self.floor) / _FADE).clip(0, 1)
-        both = strength * (likeness(views, self.centres, self.sharpness) @ self.weights)
+        both = strength * (likeness(cosines, self.sharpness) @ self.weights)
         return both[:, : len(TURNS)], both[:, len(TURNS) :]
 
 
@@ -45,8 +45,8 @@ def unit(vectors: Floats) -> Floats:
     return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-6))
 
 
-def likeness(vectors: Floats, centres: Floats, sharpness: float) -> Floats:
-    return np.asarray(np.exp(sharpness * (vectors @ centres.T - 1)))
+def likeness(cosines: Floats, sharpness: float) -> Floats:
+    return np.asarray(np.exp(sharpness * (cosines - 1)))
 
 
 def widened(probabilities: Floats, categories: int) -> Floats:

@@ -13,7 +13,7 @@ from dcmd.errors import DcmdError
 from dcmd.training.papers import Effort, train_papers
 from dcmd.training.photos import Photo, hold_out
 from dcmd.vision.engines import load_engine
-from dcmd.vision.evidence import CATEGORIES, OTHER, TURNS, Engine, turned
+from dcmd.vision.evidence import CATEGORIES, OTHER, TURNS, Engine, last, turned
 
 REJECT_RATES = (0, 5, 10, 20, 30, 40, 50)
 
@@ -46,7 +46,7 @@ def ask(engine: Engine, photos: Sequence[Photo], name: str) -> list[Answer]:
     for photo in tqdm(photos, f"Asking {name}", unit="photo", disable=None):
         image = photo.load()
         for needs in TURNS:
-            said = engine.study(turned(image, -needs))
+            said = last(engine.studies(turned(image, -needs)))
             confidence = float(said.turns.max())
             answers.append(Answer(photo, needs, said.best_turn, confidence, said.category))
     return answers

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from dcmd.learning.reference import Sample, save_reference
 from dcmd.training.photos import Photo
 from dcmd.vision import network
 from dcmd.vision.boost import BoostedTurns
-from dcmd.vision.evidence import CATEGORIES, TURNS, Floats, Image, softmax, turned
+from dcmd.vision.evidence import CATEGORIES, TURNS, Floats, Image, last, softmax, turned
 from dcmd.vision.fused import Fusion, upright_mean
 
 _NOT_UPRIGHT_AFTER_ALL = 0.001
@@ -42,7 +43,7 @@ def look_at(photos: Sequence[Photo], models_dir: Path, seed: int) -> list[Look]:
         for picture in (whole, _tall_crop(whole)):
             needs = int(rng.integers(len(TURNS)))
             image = turned(picture, -TURNS[needs])
-            *glances, study = *net.glances(image), net.study(image)
+            glances, study = islice(net.glances(image), 2), last(net.studies(image))
             category = CATEGORIES[upright_mean(study, study.categories).argmax()]
             scores = boosted.scores(image, category)
             looks.append(Look(photo, picture is whole, needs, (*glances, study), scores))

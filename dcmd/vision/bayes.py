@@ -87,10 +87,9 @@ class BayesEngine:
         self._categoriser = Categoriser.load(models_dir)
         self._densities = Densities.load(models_dir)
 
-    def study(self, image: Image) -> Evidence:
+    def studies(self, image: Image) -> Iterator[Evidence]:
         picture = shrink(image)
         scores = self._densities.scores(colour_moments(picture).ravel())
-        return Evidence(softmax(scores), self._categoriser.categorise(picture), views_agree=True)
+        yield Evidence(softmax(scores), self._categoriser.categorise(picture), views_agree=True)
 
-    def glances(self, image: Image) -> Iterator[Evidence]:
-        yield self.study(image)  # One look scores all four turns.
+    glances = studies  # One cheap look scores all four turns.

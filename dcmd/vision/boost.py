@@ -93,11 +93,10 @@ class BoostEngine:
         self._categoriser = Categoriser.load(models_dir)
         self._turns = BoostedTurns(models_dir)
 
-    def study(self, image: Image) -> Evidence:
+    def studies(self, image: Image) -> Iterator[Evidence]:
         picture = shrink(image)
         categories = self._categoriser.categorise(picture)
         scores = self._turns.scores(picture, max(categories, key=categories.__getitem__))
-        return Evidence(softmax(scores), categories, views_agree=True)
+        yield Evidence(softmax(scores), categories, views_agree=True)
 
-    def glances(self, image: Image) -> Iterator[Evidence]:
-        yield self.study(image)  # One look scores all four turns.
+    glances = studies  # One cheap look scores all four turns.

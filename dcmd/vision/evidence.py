@@ -1,9 +1,10 @@
 """What every engine takes and gives."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Protocol, TypeVar
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,6 +15,9 @@ Floats = NDArray[np.float32]
 CATEGORIES = ("mountains", "monuments", "water", "portraits", "other")
 OTHER = "other"
 TURNS = (0, 90, 180, 270)
+_ROTATIONS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
+
+Look = TypeVar("Look")
 
 
 @dataclass(frozen=True)
@@ -50,15 +54,21 @@ class Evidence:
 
 class Engine(Protocol):
     def glances(self, image: Image) -> Iterator[Evidence]:
-        """Cheap looks, each adding to the last: enough to confirm that a picture is upright."""
+        """Cheap looks, each adding to the one before. The last has seen all four turns."""
 
-    def study(self, image: Image) -> Evidence:
-        """The most careful look: needed before any turn."""
+    def studies(self, image: Image) -> Iterator[Evidence]:
+        """Careful looks, in the same way."""
+
+
+def last(looks: Iterable[Look]) -> Look:
+    *_, look = looks
+    return look
 
 
 def turned(image: Image, degrees: int) -> Image:
     """Return the picture turned clockwise by a multiple of 90 degrees."""
-    return np.ascontiguousarray(np.rot90(image, -degrees // 90))
+    code = _ROTATIONS.get(degrees % 360)
+    return np.ascontiguousarray(image if code is None else cv2.rotate(image, code))
 
 
 def softmax(scores: NDArray[np.floating]) -> Floats:

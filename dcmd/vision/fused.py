@@ -53,11 +53,11 @@ class FusedEngine:
     def glances(self, image: Image) -> Iterator[Evidence]:
         return (self.weigh(image, views) for views in self.network.glances(image))
 
-    def study(self, image: Image) -> Evidence:
-        return self.weigh(image, self.network.study(image))
+    def studies(self, image: Image) -> Iterator[Evidence]:
+        return (self.weigh(image, views) for views in self.network.studies(image))
 
     def weigh(self, image: Image, views: Views) -> Evidence:
-        is_study = len(views.turns) == len(TURNS)
+        saw_all = views.angles == TURNS
         scores = self.fusion.category_scores(upright_mean(views, views.categories), views.effort)
         categories = softmax(scores)
         votes = views.turns_of_picture
@@ -71,6 +71,6 @@ class FusedEngine:
             turns=turns,
             categories=dict(zip(CATEGORIES, categories.tolist(), strict=True)),
             has_up=float(1 / (1 + np.exp(-views.has_up.mean()))),
-            views_agree=is_study and bool((votes.argmax(axis=1) == turns.argmax()).all()),
+            views_agree=saw_all and bool((votes.argmax(axis=1) == turns.argmax()).all()),
             scene=np.rint(scene * 127 / np.abs(scene).max()).astype(np.int8).tobytes(),
         )

@@ -1,8 +1,9 @@
 """The compact network, run by OpenCV."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Self
 
@@ -16,13 +17,15 @@ FILE = "network.onnx"
 GLANCE_SIDE = 128
 STUDY_SIDE = 160
 VIEW_COUNTS = (1, 2, 4)
-"""Of a first glance, a second glance and a study."""
+_GLANCES = ((0,), (0, 90), TURNS)
+_STUDIES = ((0, 180), TURNS)
 
 
 @dataclass(frozen=True)
 class Views:
-    """The network's raw answers. Row i is about the picture turned clockwise by TURNS[i]."""
+    """The network's raw answers. Row i is about the picture turned clockwise by angles[i]."""
 
+    angles: Sequence[int]
     turns: Floats
     """Scores for the turn that each view still needs."""
     categories: Floats
@@ -31,21 +34,22 @@ class Views:
     embeddings: Floats
 
     @classmethod
-    def of(cls, answers: list[list[Floats]]) -> Self:
+    def of(cls, angles: Sequence[int], answers: list[list[Floats]]) -> Self:
         heads, embeddings = (np.stack(outputs) for outputs in zip(*answers, strict=True))
         ends = np.cumsum([len(TURNS), len(CATEGORIES), 1])
         turn_scores, categories, has_up, scenes = np.split(heads, ends, axis=1)
-        return cls(turn_scores, categories, has_up[:, 0], scenes, embeddings)
+        return cls(angles, turn_scores, categories, has_up[:, 0], scenes, embeddings)
 
     @property
     def effort(self) -> int:
         """An index into VIEW_COUNTS."""
-        return VIEW_COUNTS.index(len(self.turns))
+        return VIEW_COUNTS.index(len(self.angles))
 
     @property
     def turns_of_picture(self) -> Floats:
         """Each view's scores, as scores for the turn that the unturned picture needs."""
-        return np.stack([np.roll(scores, view) for view, scores in enumerate(self.turns)])
+        views = zip(self.angles, self.turns, strict=True)
+        return np.stack([np.roll(scores, TURNS.index(angle)) for angle, scores in views])
 
 
 class Network:
@@ -64,16 +68,15 @@ class Network:
             self._answer(np.zeros((side, side, 3), np.uint8))
 
     def glances(self, image: Image) -> Iterator[Views]:
-        """One small view; then, if asked, that and a second one on its side."""
-        square, answers = _squashed(image, GLANCE_SIDE), []
-        for turn in TURNS[:2]:
-            answers.append(self._answer(turned(square, turn)))
-            yield Views.of(answers)
+        return self._looks(_squashed(image, GLANCE_SIDE), _GLANCES)
 
-    def study(self, image: Image) -> Views:
-        square = _squashed(image, STUDY_SIDE)
-        # One at a time: a batch is no faster and takes more memory.
-        return Views.of([self._answer(turned(square, turn)) for turn in TURNS])
+    def studies(self, image: Image) -> Iterator[Views]:
+        return self._looks(_squashed(image, STUDY_SIDE), _STUDIES)
+
+    def _looks(self, square: Image, stages: Sequence[Sequence[int]]) -> Iterator[Views]:
+        # One view at a time: a batch is no faster and takes more memory.
+        answer = cache(lambda angle: self._answer(turned(square, angle)))
+        return (Views.of(angles, [answer(angle) for angle in angles]) for angles in stages)
 
     def _answer(self, square: Image) -> list[Floats]:
         self._net.setInput(cv2.dnn.blobFromImage(square, swapRB=True))

@@ -9,26 +9,31 @@ from dcmd.corrections import Corrections
 from dcmd.pipeline import Pipeline
 from dcmd.vision.evidence import CATEGORIES, TURNS, Evidence, softmax, turned
 
+GLANCES = ["glance", "second glance", "four glances"]
+STUDIES = ["half a study", "study"]
+
 
 class SkyEngine:
     def __init__(self):
         self.category = "mountains"
-        self.certainty = {"glance": 0.96, "second glance": 0.96, "study": 0.96}
+        self.certainty = dict.fromkeys(GLANCES + STUDIES, 0.96)
+        self.turns = {}
         self.looks = []
         self.meanwhile = lambda: None
 
     def glances(self, image):
-        return (self._look(kind, image) for kind in ("glance", "second glance"))
+        return (self._look(kind, image) for kind in GLANCES)
 
-    def study(self, image):
-        return self._look("study", image)
+    def studies(self, image):
+        return (self._look(kind, image) for kind in STUDIES)
 
     def _look(self, kind, image):
         self.looks.append((kind, image.shape[:2]))
         self.meanwhile()
         tops = np.array([turned(image, turn)[:20].mean() for turn in TURNS])
         categories = dict.fromkeys(CATEGORIES, 0.01) | {self.category: self.certainty[kind]}
-        return Evidence(softmax(tops / 8), categories, views_agree=kind == "study")
+        turns = np.array(self.turns.get(kind, softmax(tops / 8)))
+        return Evidence(turns, categories, views_agree=kind in (GLANCES[-1], STUDIES[-1]))
 
 
 @pytest.fixture

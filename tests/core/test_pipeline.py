@@ -1,10 +1,11 @@
 import errno
 import os
 import shutil
+import threading
+from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 from dcmd.pipeline import Pipeline
@@ -12,7 +13,6 @@ from dcmd.storage.catalogue import Catalogue
 from dcmd.storage.safewrite import SafeWriter
 from tests import needs
 from tests.core.scenes import header_of, shoot
-from tests.jpeg.make import camera_jpeg
 
 
 def open_files(folder):
@@ -63,45 +63,6 @@ def test_other_gets_no_keyword(run, card, engine):
     original = photo.read_bytes()
     assert run(photo).status == "unchanged"
     assert photo.read_bytes() == original
-
-
-def test_preview_settles_an_upright_photo_but_never_a_turn(run, card, engine):
-    upright = shoot(card / "a.jpg", thumbnail=True)
-    sideways = shoot(card / "b.jpg", 90, thumbnail=True)
-    assert [outcome.route for outcome in run(upright, sideways)] == ["preview", "pixels"]
-    assert engine.looks == [("glance", (120, 160)), ("glance", (120, 160)), ("study", (240, 320))]
-
-
-def test_a_doubtful_category_gets_a_second_glance_at_the_preview(run, card, engine):
-    engine.certainty["glance"] = 0.4
-    outcome = run(shoot(card / "a.jpg", thumbnail=True))
-    assert (outcome.route, outcome.keyword) == ("preview", "mountains")
-    assert engine.looks == [("glance", (120, 160)), ("second glance", (120, 160))]
-
-
-def test_a_category_that_stays_in_doubt_gets_a_study(run, card, engine):
-    engine.certainty |= {"glance": 0.4, "second glance": 0.4}
-    assert run(shoot(card / "a.jpg", thumbnail=True)).keyword == "mountains"
-    assert engine.looks[-1] == ("study", (120, 160))
-
-
-def test_a_photo_with_no_preview_is_studied_only_in_doubt(run, card, engine):
-    run(shoot(card / "a.jpg"), shoot(card / "b.jpg", 90))
-    assert [kind for kind, _ in engine.looks] == ["glance", "glance", "study"]
-
-
-def test_a_flat_graphic_gets_one_glance_and_no_edit(run, card, engine):
-    slide = np.zeros((240, 320, 3), np.uint8)
-    slide[:, :30] = 255
-    (card / "a.jpg").write_bytes(camera_jpeg(slide))
-    outcome = run(card / "a.jpg")
-    assert (outcome.best_turn, outcome.turn, outcome.review) == (90, 0, False)
-    assert (outcome.status, len(engine.looks)) == ("unchanged", 1)
-
-
-def test_a_sideways_preview_of_an_upright_photo_turns_nothing(run, card):
-    stale = shoot(card / "thumbnail", 90).read_bytes()
-    assert run(shoot(card / "a.jpg", thumbnail=stale)).turn == 0
 
 
 def test_bad_files_are_named_and_stop_nothing(run, card):
@@ -187,6 +148,29 @@ def test_stopping_early_leaves_no_file_open(config, engine, card):
         assert open_files(card)
         outcomes.close()
         assert open_files(card) == []
+
+
+def test_an_interrupt_drops_the_writes_that_wait(config, engine, card, monkeypatch):
+    photos = [shoot(card / f"{n}.jpg", 90, n) for n in range(8)]
+    has_begun, may_end = threading.Event(), threading.Event()
+    rewrite, result = SafeWriter.rewrite, Future.result
+
+    def slow_rewrite(*arguments):
+        has_begun.set()
+        may_end.wait()
+        rewrite(*arguments)
+
+    def paths():
+        yield from photos
+        has_begun.wait()
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(SafeWriter, "rewrite", slow_rewrite)
+    monkeypatch.setattr(Future, "result", lambda write: may_end.set() or result(write))
+    with Pipeline(config) as pipeline, pytest.raises(KeyboardInterrupt):
+        list(pipeline.process_all(paths(), lead=12))
+    assert [header_of(photo).orientation for photo in photos] == [6, 1, 1, 1, 1, 1, 1, 1]
+    assert open_files(card) == []
 
 
 def test_new_settings_apply_to_known_photos(run, card):

@@ -16,7 +16,7 @@ from dcmd.learning.reference import load_reference
 from dcmd.pipeline import Pipeline
 from dcmd.samples import drawn_landscape
 from dcmd.storage.catalogue import Catalogue
-from dcmd.vision.evidence import CATEGORIES, turned
+from dcmd.vision.evidence import CATEGORIES, last, turned
 from dcmd.vision.fused import FusedEngine
 from tests.jpeg.make import camera_jpeg
 
@@ -108,7 +108,7 @@ def test_a_lesson_that_harms_the_built_in_check_is_not_adopted(tmp_path, config,
         examples = catalogue.newest_examples(99)
     engine, reference = FusedEngine(SHIPPED / "models"), load_reference(SHIPPED / "models")[:48]
     # Make the checked views ones that any lesson must get wrong: these landscapes, sky up.
-    studies = [engine.network.study(image) for image in images]
+    studies = [last(engine.network.studies(image)) for image in images]
     reference.embeddings[1::2] = np.concatenate([views.embeddings for views in studies])
     reference.turn_scores[1::2] = np.concatenate([views.turns for views in studies])
     reference.right_turns[1::2] = np.tile(np.eye(4, dtype=bool)[[2, 1, 0, 3]], (6, 1))

@@ -30,13 +30,12 @@ from tests.jpeg import make
 class SkyEngine:
     """Up is where the picture is brightest, and every photo shows water."""
 
-    def study(self, image):
+    def studies(self, image):
         tops = np.array([turned(image, turn)[:20].mean() for turn in TURNS])
         categories = {name: 0.96 if name == "water" else 0.01 for name in CATEGORIES}
-        return Evidence(softmax(tops / 4), categories, views_agree=True)
+        yield Evidence(softmax(tops / 4), categories, views_agree=True)
 
-    def glances(self, image):
-        yield self.study(image)
+    glances = studies
 
 
 class Card:

@@ -11,7 +11,7 @@ from dcmd import SHIPPED
 from dcmd.errors import ModelError
 from dcmd.vision.bayes import BayesEngine
 from dcmd.vision.boost import COMPARISON, BoostedModel, BoostedTurns, BoostEngine, within_a_quarter
-from dcmd.vision.evidence import CATEGORIES, TURNS, turned
+from dcmd.vision.evidence import CATEGORIES, TURNS, last, turned
 from dcmd.vision.moments import LEVELS, REGIONS
 from tests.vision.scenes import blotches, scene
 
@@ -26,12 +26,15 @@ def engine(request):
 @pytest.mark.parametrize("needs", TURNS)
 def test_a_landscape_is_set_upright(engine, needs):
     picture = scene("mountains", np.random.default_rng(0), (320, 240))
-    assert engine.study(turned(picture, -needs)).best_turn == needs
+    assert last(engine.studies(turned(picture, -needs))).best_turn == needs
 
 
 def test_turning_a_photo_turns_the_evidence(engine):
     photo = skimage.data.coffee()[..., ::-1]
-    upright, sideways = engine.study(turned(photo, 0)), engine.study(turned(photo, -90))
+    upright, sideways = (
+        last(engine.studies(turned(photo, 0))),
+        last(engine.studies(turned(photo, -90))),
+    )
     np.testing.assert_allclose(sideways.turns, np.roll(upright.turns, 1), atol=0.05)
     assert sideways.categories == pytest.approx(upright.categories, abs=0.03)
 
@@ -45,7 +48,7 @@ def test_any_size_gives_probabilities(engine, size):
 
 @pytest.mark.parametrize("colour", [(0, 0, 0), (255, 255, 255), (30, 90, 200)])
 def test_a_blank_frame_favours_no_turn(engine, colour):
-    evidence = engine.study(np.full((120, 160, 3), colour, np.uint8))
+    evidence = last(engine.studies(np.full((120, 160, 3), colour, np.uint8)))
     np.testing.assert_allclose(evidence.turns, 0.25, atol=0.02)
 
 
