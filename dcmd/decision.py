@@ -14,6 +14,7 @@ CERTAINTY_TO_TURN: dict[Caution, float] = {
     "always-ask": float("inf"),
 }
 _CHANCE_TO_ASK = 0.1
+_CHANCE_TO_DECODE = _CHANCE_TO_ASK / 2  # The pixels may show more than the preview did.
 _CERTAINTY_TO_TAG = 0.55
 _CERTAINTY_FROM_PREVIEW = 0.8
 _CERTAINTY_FROM_PIXELS = 0.95  # Beside the decoding, a study costs little.
@@ -22,7 +23,7 @@ _REACH_OF_SECOND_GLANCE = 0.2  # From further off, it settles about one photo in
 _PLAIN_TURN = 0.998
 _PLAIN_CATEGORY = 0.9
 _CHANCE_OF_SIDEWAYS = 0.1
-_CHANCE_TO_STAY = 0.1
+_CHANCE_TO_STAY = 0.02
 _LEAST_UP = 0.85  # So few training photos have no up that the network leans to "has one".
 _CLEARLY_NO_UP = 0.5
 
@@ -100,7 +101,7 @@ def is_plainly_turned(glance: Evidence) -> bool:
     is_clear = (
         glance.turns.max() >= _PLAIN_TURN and max(glance.categories.values()) >= _PLAIN_CATEGORY
     )
-    return bool(is_clear and not stays(glance))
+    return bool(is_clear and _looks_turned(glance))
 
 
 def ends_study(so_far: Evidence) -> bool:
@@ -115,8 +116,19 @@ def may_stay(glance: Evidence) -> bool:
     return bool(glance.turns[0] >= _CHANCE_TO_STAY or glance.has_up < _CLEARLY_NO_UP)
 
 
-def stays(evidence: Evidence) -> bool:
-    return evidence.best_turn == 0 or evidence.has_up < _LEAST_UP
+def needs_pixels(preview: Evidence, situation: Situation) -> bool:
+    """Whether they may lead to a turn or a question, and so are worth reading the whole file."""
+    chance = _chances(preview, situation)[1:].sum()
+    return _looks_turned(preview) and bool(chance >= _CHANCE_TO_DECODE)
+
+
+def _looks_turned(evidence: Evidence) -> bool:
+    return evidence.best_turn != 0 and evidence.has_up >= _LEAST_UP
+
+
+def _chances(evidence: Evidence, situation: Situation) -> Floats:
+    posterior = evidence.turns * priors(situation)
+    return np.asarray(posterior / posterior.sum())
 
 
 def is_borderline(study: Evidence) -> bool:
@@ -128,9 +140,8 @@ def is_borderline(study: Evidence) -> bool:
 def decide(evidence: Evidence, situation: Situation, caution: Caution) -> Decision:
     if evidence.has_up < _LEAST_UP:
         return Decision(reason="not turned: nothing in the picture shows which way is up")
-    posterior = evidence.turns * priors(situation)
     turn = evidence.best_turn
-    chance = posterior[TURNS.index(turn)] / posterior.sum()
+    chance = _chances(evidence, situation)[TURNS.index(turn)]
     if turn == 0 or chance < _CHANCE_TO_ASK:
         doubt = f"not turned: only weak signs that it needs {turn}°" if turn else None
         return Decision(reason=doubt)

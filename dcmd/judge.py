@@ -9,12 +9,13 @@ import numpy as np
 
 from dcmd.config import Config
 from dcmd.decision import (
+    Situation,
     ends_study,
     is_borderline,
     is_plainly_turned,
     is_settled,
     may_stay,
-    stays,
+    needs_pixels,
     wants_second_glance,
 )
 from dcmd.jpeg.header import Header
@@ -28,6 +29,7 @@ from dcmd.vision.picture import is_flat
 
 LEAST_SIDE = 160
 """No engine gains from a picture whose short side is longer."""
+_UNKNOWN = Situation()
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,9 @@ class Judge:
         if isinstance(self._engine, FusedEngine):
             self._engine = TaughtEngine(self._engine, config.state_dir)
 
-    def look(self, file: BinaryIO, header: Header, outcome: Outcome) -> Sight:
+    def look(
+        self, file: BinaryIO, header: Header, outcome: Outcome, situation: Situation = _UNKNOWN
+    ) -> Sight:
         """A preview can only confirm that a photo stays as it is. A turn takes the real pixels."""
         with outcome.timing("preview"):
             image = read_preview(file, header) if self._config.use_previews else None
@@ -72,7 +76,7 @@ class Judge:
             evidence = self._glance(preview, outcome)
             if may_stay(evidence) and not (header.signed or is_settled(evidence, is_preview=True)):
                 evidence = self._study(preview, outcome)
-            if header.signed or stays(evidence):
+            if header.signed or not needs_pixels(evidence, situation):
                 outcome.route = "preview"
                 return Sight(preview.image, evidence)
             glance_may_do = is_plainly_turned(evidence)

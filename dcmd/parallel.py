@@ -10,12 +10,15 @@ from pathlib import Path
 
 from dcmd.config import Config
 from dcmd.errors import DcmdError
+from dcmd.judge import Judge
 from dcmd.outcome import Outcome
 from dcmd.pipeline import Pipeline
 from dcmd.storage.catalogue import Catalogue
 
 _BATCH = 24
 _LEAD = 12  # Workers write in turn, and each should have photos to judge while it waits.
+
+_pipeline_of_this_worker: Callable[[], Pipeline]
 
 
 def process(
@@ -28,24 +31,23 @@ def process(
             yield from pipeline.process_all(map(Path, paths), _LEAD)
         return
     Catalogue(config.state_dir, create=not dry_run).close()  # Made once, before anyone races to.
+    # Loaded before the fork, the models take memory and processor cache once for all workers.
+    open_pipeline = cache(partial(Pipeline, config, dry_run, again, Judge(config)))
     with ProcessPoolExecutor(
-        min(jobs, len(batches)),
-        multiprocessing.get_context("fork"),
-        # Ctrl-C is for the parent, which lets the batches in hand finish.
-        initializer=partial(signal.signal, signal.SIGINT, signal.SIG_IGN),
+        min(jobs, len(batches)), multiprocessing.get_context("fork"), _start, (open_pipeline,)
     ) as pool:
         try:
-            for outcomes in pool.map(partial(_process_batch, config, dry_run, again), batches):
+            for outcomes in pool.map(_process_batch, batches):
                 yield from outcomes
         except BrokenProcessPool as error:
             raise DcmdError("a worker was killed, perhaps for memory: try fewer --jobs") from error
 
 
-_pipeline_of_this_worker: Callable[[Config, bool, bool], Pipeline] = cache(Pipeline)
+def _start(open_pipeline: Callable[[], Pipeline]) -> None:
+    global _pipeline_of_this_worker
+    _pipeline_of_this_worker = open_pipeline
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # On Ctrl-C the parent lets its batch finish.
 
 
-def _process_batch(
-    config: Config, dry_run: bool, again: bool, paths: Sequence[str]
-) -> list[Outcome]:
-    pipeline = _pipeline_of_this_worker(config, dry_run, again)
-    return list(pipeline.process_all(map(Path, paths), _LEAD))
+def _process_batch(paths: Sequence[str]) -> list[Outcome]:
+    return list(_pipeline_of_this_worker().process_all(map(Path, paths), _LEAD))

@@ -12,6 +12,7 @@ from typing import Self
 from dcmd.config import Config
 from dcmd.editor import Editor
 from dcmd.errors import RefusedError
+from dcmd.judge import Judge
 from dcmd.outcome import Outcome
 from dcmd.photofile import PhotoFile
 from dcmd.planner import Plan, Planner
@@ -43,13 +44,15 @@ class _Job:
 class Pipeline:
     """While one photo is judged, the kernel reads the next and a thread writes the last."""
 
-    def __init__(self, config: Config, dry_run: bool = False, again: bool = False) -> None:
-        """With `again`, photos that the catalogue knows are judged anew."""
+    def __init__(
+        self, config: Config, dry_run: bool = False, again: bool = False, judge: Judge | None = None
+    ) -> None:
+        """With `again`, known photos are judged anew. `judge` is one that is already loaded."""
         self._dry_run = dry_run
         with ExitStack() as stack:
             self._reading = stack.enter_context(Catalogue(config.state_dir, create=not dry_run))
             self._saving = stack.enter_context(Catalogue(config.state_dir, create=not dry_run))
-            self._planner = Planner(config, self._reading, again)
+            self._planner = Planner(config, self._reading, judge or Judge(config), again)
             self._editor = Editor(config, self._saving, dry_run)
             self._writer_thread = stack.enter_context(ThreadPoolExecutor(1, "writer"))
             self._resources = stack.pop_all()

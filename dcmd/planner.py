@@ -30,11 +30,11 @@ class Plan:
 
 
 class Planner:
-    def __init__(self, config: Config, catalogue: Catalogue, again: bool) -> None:
+    def __init__(self, config: Config, catalogue: Catalogue, judge: Judge, again: bool) -> None:
         self._config = config
         self._catalogue = catalogue
         self._again = again
-        self._judge = Judge(config)
+        self._judge = judge
         self._sensors = Sensors(catalogue)
         self._settings = f"{config.engine} {config.caution} {config.keywords} {config.rotate}"
 
@@ -48,11 +48,12 @@ class Planner:
             check_complete(source.file, content.header)
         with outcome.timing("lookup"):
             history = recall(self._catalogue, source.place, content, record)
+            situation = self._situation(content)
         if self.is_done(history.photo):
             outcome.route = "known"
             return Plan(content, history.photo, 0, history.photo.keyword, history.choice)
 
-        sight = self._judge.look(source.file, content.header, outcome)
+        sight = self._judge.look(source.file, content.header, outcome, situation)
         with outcome.timing("decide"):
             evidence, seen = sight.evidence, sketch.draw(sight.image)
             history = recall_by_sight(history, source.place, content, record, seen)
@@ -88,19 +89,22 @@ class Planner:
         if history.photo.turned:
             return Decision()
         self._sensors.notice(content)
+        situation = self._situation(content)
+        decision = decide(evidence, situation, self._config.caution)
+        if decision.turn and self._sensors.search_neighbours(source.place.path, content.camera):
+            situation = replace(situation, camera_has_sensor=True)
+            return decide(evidence, situation, self._config.caution)
+        return decision
+
+    def _situation(self, content: Content) -> Situation:
         header = content.header
-        situation = Situation(
+        return Situation(
             orientation=header.orientation,
             stored_tall=header.height > header.width,
             square=header.height == header.width,
             edited=header.edited,
             camera_has_sensor=self._sensors.has_sensor(content.camera),
         )
-        decision = decide(evidence, situation, self._config.caution)
-        if decision.turn and self._sensors.search_neighbours(source.place.path, content.camera):
-            situation = replace(situation, camera_has_sensor=True)
-            return decide(evidence, situation, self._config.caution)
-        return decision
 
     def _decide_keyword(
         self, history: History, evidence: Evidence

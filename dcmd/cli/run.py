@@ -19,7 +19,9 @@ from dcmd.storage.safewrite import SafeWriter
 @click.option("--dry-run", is_flag=True, help="Say what would change, and write nothing.")
 @json_option
 @click.option("--engine", type=click.Choice(get_args(EngineName)), help="[default: from config]")
-@click.option("--jobs", type=click.IntRange(1), default=1, help="Cores to use, about 100 MB each.")
+@click.option(
+    "--jobs", type=click.IntRange(1), default=1, help="Photos to judge at once, on a core each."
+)
 @click.option("--again", is_flag=True, help="Judge known photos anew, as after `dcmd learn`.")
 @with_config
 def command(

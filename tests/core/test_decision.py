@@ -3,8 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dcmd.decision import Situation, choose_keyword, decide, is_borderline
+from dcmd.decision import Situation, choose_keyword, decide, is_borderline, needs_pixels
 from dcmd.vision.evidence import TURNS, Evidence, softmax
+
+SCORES = st.lists(st.floats(-15, 15), min_size=4, max_size=4)
+SITUATIONS = st.builds(Situation, st.integers(1, 8), *[st.booleans()] * 4)
 
 
 def evidence(turn=90, odds=1e5, views_agree=True, has_up=1.0):
@@ -52,10 +55,14 @@ def test_the_mirror_image_settles_a_borderline_study(mirror_needs, turn):
     assert decide(both, Situation(), "normal").turn == turn
 
 
-@given(
-    st.lists(st.floats(-15, 15), min_size=4, max_size=4),
-    st.builds(Situation, st.integers(1, 8), *[st.booleans()] * 4),
-)
+@given(SCORES, SITUATIONS)
+def test_a_preview_alone_leads_to_no_turn_and_no_question(scores, situation):
+    seen = Evidence(softmax(np.array(scores)), {"other": 1.0}, views_agree=True)
+    decision = decide(seen, situation, "low")
+    assert needs_pixels(seen, situation) or not (decision.turn or decision.review)
+
+
+@given(SCORES, SITUATIONS)
 def test_more_caution_never_turns_more(scores, situation):
     seen = Evidence(softmax(np.array(scores)), {"other": 1.0}, views_agree=True)
     turns = [decide(seen, situation, c).turn for c in ("always-ask", "high", "normal", "low")]

@@ -26,7 +26,7 @@ def test_a_plain_turn_takes_four_glances_at_the_pixels(run, card, engine):
 
 
 def test_any_other_turn_takes_a_whole_study_of_the_pixels(run, card, engine):
-    engine.turns["glance"] = [0.02, 0.96, 0.01, 0.01]
+    engine.turns["glance"] = [0.01, 0.97, 0.01, 0.01]
     assert run(shoot(card / "a.jpg", 90, thumbnail=True)).turn == 90
     assert engine.looks == [("glance", PREVIEW), *((kind, PIXELS) for kind in STUDIES)]
 
@@ -71,6 +71,23 @@ def test_looking_goes_on_while_the_turn_is_in_doubt(run, card, engine, turns, lo
     engine.turns = turns
     assert run(shoot(card / "a.jpg")).best_turn == 0
     assert kinds(engine) == looks
+
+
+@pytest.mark.parametrize(
+    ("turns", "orientation", "route"),
+    [
+        ([0.3, 0.7, 0, 0], 1, "pixels"),
+        ([0.3, 0, 0.7, 0], 1, "preview"),
+        ([0.3, 0.7, 0, 0], 3, "preview"),
+        ([0.05, 0.95, 0, 0], 3, "pixels"),
+    ],
+)
+def test_the_pixels_are_read_only_for_a_turn_that_is_likely_enough(
+    run, card, engine, turns, orientation, route
+):
+    engine.turns = dict.fromkeys(GLANCES + STUDIES, turns)
+    outcome = run(shoot(card / "a.jpg", thumbnail=True, orientation=orientation))
+    assert (outcome.route, outcome.turn) == (route, 0)
 
 
 def test_a_large_picture_is_shrunk_once_for_all_looks(run, card, engine):
