@@ -13,7 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from datetime import datetime, timedelta
@@ -31,6 +31,8 @@ from dcmd.vision.evidence import Image, turned
 
 DCMD = [sys.executable, "-m", "dcmd"]
 PARTS = ("speed", "preview", "jobs", "scale")
+RUNS = 9
+"""Of the few camera files, since one slow photo moves their mean. The median run counts."""
 START = datetime(2024, 6, 1)
 Shots = dict[Path, tuple[Photo, int]]
 """For each file, the photo that it shows and the turn that it needs."""
@@ -72,20 +74,26 @@ def on_one_core() -> Iterator[None]:
     os.sched_setaffinity(0, cores)
 
 
-def speed(sets: dict[str, list[Path]], work: Path) -> None:
-    everything = []
-    for name, paths in sets.items():
-        with tempfile.TemporaryDirectory(dir=work) as scratch, on_one_core():
-            measured = list(profiling.measure(paths, Config(), Path(scratch)))
-        show_speed(name, measured)
-        everything += measured
-    show_speed("together", everything)
+def measure(paths: Iterable[Path], work: Path) -> list[profiling.Measurement]:
+    with tempfile.TemporaryDirectory(dir=work) as scratch, on_one_core():
+        return list(profiling.measure(paths, Config(), Path(scratch)))
 
 
-def show_speed(name: str, measured: Sequence[profiling.Measurement]) -> None:
+def speed(camera_files: Sequence[Path], shots: Shots, work: Path) -> None:
+    runs = [measure(camera_files, work) for _ in range(RUNS)]
+    runs.sort(key=lambda run: profiling.summarise(run)["mean_decide_to_decode"])
+    camera, enlarged = runs[RUNS // 2], measure(shots, work)
+    sideways = {path for path, (_, needs) in shots.items() if needs}
+    show_speed("camera files", camera, sideways)
+    show_speed("enlarged", enlarged, sideways)
+    show_speed("together", camera + enlarged, sideways)
+
+
+def show_speed(name: str, measured: Sequence[profiling.Measurement], sideways: set[Path]) -> None:
     figures = profiling.summarise([m for m in measured if m.outcome.category])
     del figures["peak_memory_mb"]  # This process also made the photos.
-    unwritten = [m for m in measured if m.outcome.status == "unchanged" and not m.outcome.best_turn]
+    upright = [m for m in measured if m.outcome.path not in sideways]
+    unwritten = [m for m in upright if m.outcome.status != "changed"]
     read = sorted(m.bytes_read >> 10 for m in unwritten)
     sizes = sorted(m.outcome.path.stat().st_size for m in measured)
     show(
@@ -121,27 +129,33 @@ def decode(path: Path) -> None:
     cv2.imread(str(path), cv2.IMREAD_REDUCED_COLOR_8)
 
 
-def timed(*words: object) -> float:
-    start = time.perf_counter()
-    subprocess.run([*DCMD, *map(str, words)], stdout=subprocess.DEVNULL, check=True)
-    return time.perf_counter() - start
+def seconds_to_decode(folder: Path, count: int) -> float:
+    with ProcessPoolExecutor(count) as pool:
+        start = time.perf_counter()
+        list(pool.map(decode, sorted(folder.iterdir())[:200], chunksize=10))
+        return time.perf_counter() - start
+
+
+def seconds_to_run(folder: Path, work: Path, count: int) -> float:
+    with tempfile.TemporaryDirectory(dir=work) as card:
+        shutil.copytree(folder, card, dirs_exist_ok=True)
+        os.sync()
+        start = time.perf_counter()
+        command = [*DCMD, "run", f"--state-dir={card}/state", f"--jobs={count}", card]
+        subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+        return time.perf_counter() - start
 
 
 def jobs(folder: Path, work: Path) -> None:
-    decoding, running = [], []
-    for count in (1, 2):
-        card = Path(shutil.copytree(folder, work / "jobs"))
-        os.sync()
-        with ProcessPoolExecutor(count) as pool:
-            start = time.perf_counter()
-            list(pool.map(decode, sorted(card.iterdir())[:200], chunksize=10))
-            decoding.append(time.perf_counter() - start)
-        running.append(timed("run", "--state-dir", card / "state", "--jobs", count, card))
-        shutil.rmtree(card)
+    with on_one_core():
+        one_core = seconds_to_run(folder, work, 1)
+    two_jobs = seconds_to_run(folder, work, 2)
+    one_job = seconds_to_run(folder, work, 1)  # Its writing thread gets a core of its own.
     show(
         "jobs",
-        dcmd_speed_up=round(running[0] / running[1], 2),
-        decoder_speed_up=round(decoding[0] / decoding[1], 2),
+        speed_up_over_one_core=round(one_core / two_jobs, 2),
+        speed_up_over_one_job_on_all_cores=round(one_job / two_jobs, 2),
+        decoder_speed_up=round(seconds_to_decode(folder, 1) / seconds_to_decode(folder, 2), 2),
     )
 
 
@@ -205,7 +219,7 @@ def main(shared: Path, parts: Sequence[str], count: int | None, scratch: Path) -
         if "speed" in parts:
             files = sorted((shared / "camera").glob("*.[jJ][pP]*[gG]"))
             large = [path for path in files if path.stat().st_size > 1.5e6]
-            speed({"camera files": large, "enlarged": list(shots)}, work)
+            speed(large, shots, work)
         if "preview" in parts:
             preview_accuracy(shots, work)
         if "jobs" in parts:
