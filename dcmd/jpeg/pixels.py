@@ -18,7 +18,6 @@ from dcmd.vision.evidence import Image
 _MIN_PREVIEW_SIDE = 76  # what is left of a 160 x 120 thumbnail of a tall 2:3 photo
 _MAX_PREVIEW_BYTES = 128 << 10
 _MAX_PREVIEW_PIXELS = 2_500_000
-_MAX_BYTES_AT_ONCE = 4 << 20
 _PREVIEW_SIDE = 192
 _BAR_LEVEL = 24
 _SCALES = {
@@ -53,30 +52,26 @@ def read_pixels(file: BinaryIO, header: Header, min_side: int, memory_mb: int) -
         raise RefusedError(
             f"decoding it would take {-(-needed >> 20)} MB of memory; the limit is {memory_mb} MB"
         )
-    end = _read_through(file, header)
+    _read_through(file, header)
     if by_means:
         return displayed(read_block_means(file, header), header.orientation)
     flags = _SCALES[scale] | cv2.IMREAD_IGNORE_ORIENTATION
-    if end and end <= _MAX_BYTES_AT_ONCE:  # A tenth quicker than libjpeg's 4 KB reads.
-        image = cv2.imdecode(np.frombuffer(read_at(file, 0, end), np.uint8), flags)
-    else:
-        image = cv2.imread(f"/proc/self/fd/{file.fileno()}", flags)
+    image = cv2.imread(f"/proc/self/fd/{file.fileno()}", flags)
     if image is None:
         raise RefusedError("the picture cannot be decoded: it is damaged or a rare kind of JPEG")
     return displayed(cast(Image, image), header.orientation)
 
 
-def _read_through(file: BinaryIO, header: Header) -> int | None:
-    """Return where the picture ends, and leave it in the page cache for the decoder.
+def _read_through(file: BinaryIO, header: Header) -> None:
+    """libjpeg takes a read error for the end of the file, and paints the rest grey.
 
-    A read error is raised here. libjpeg would take it for the end, and paint the rest grey.
+    Reading first raises that error here, and leaves the data in the page cache for the decoder.
     """
     try:
-        return picture_end(file, header.scan_start, header.size)
+        picture_end(file, header.scan_start, header.size)
     except RefusedError:
         if read_at(file, header.size - 4, 4) != b"SEFT":  # Samsung's panoramas have no end marker
             raise
-        return None
 
 
 def _scale(header: Header, min_side: int) -> int:

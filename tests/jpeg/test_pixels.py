@@ -59,13 +59,6 @@ def test_the_smallest_sufficient_scale_is_used(min_side, side, pixels):
     assert pixels(camera_jpeg(PHOTO), min_side).shape == (side, side * 4 // 3, 3)
 
 
-def test_a_file_too_large_to_hold_gives_the_same_pixels(pixels, monkeypatch):
-    held = pixels(camera_jpeg(PHOTO))
-    monkeypatch.setattr("dcmd.jpeg.pixels._MAX_BYTES_AT_ONCE", 1000)
-    monkeypatch.delattr(cv2, "imdecode")
-    assert np.array_equal(pixels(camera_jpeg(PHOTO)), held)
-
-
 @pytest.mark.parametrize("mode", ["L", "CMYK"])
 def test_other_colour_spaces_come_as_bgr(mode, pixels):
     image, file = Image.fromarray(PHOTO[:, :, ::-1]).convert(mode), io.BytesIO()
