@@ -225,7 +225,7 @@ def main(shared: Path, parts: Sequence[str], count: int | None, scratch: Path) -
         if "jobs" in parts:
             jobs(work / "enlarged", work)
         if "scale" in parts:
-            scale(list(shots), work)
+            scale(list(shots)[-1_000:], work)  # The same photos fill both cards.
 
 
 if __name__ == "__main__":

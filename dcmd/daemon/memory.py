@@ -1,10 +1,19 @@
-"""How the decoder's allowance and the service's memory limit fit together."""
+"""Keeps the daemon within the service's memory limit."""
+
+import ctypes
 
 import msgspec
 
 from dcmd.config import Config
 from dcmd.daemon import journal
 from dcmd.memory import BASE_MB, group_limit_mb
+
+_LIBC = ctypes.CDLL(None)
+
+
+def release_free_memory() -> None:
+    """glibc keeps the holes in its heap, which would add a megabyte for each thousand photos."""
+    _LIBC.malloc_trim(0)
 
 
 def within_memory_limit(config: Config) -> Config:

@@ -18,7 +18,7 @@ from dcmd.daemon import journal
 from dcmd.daemon.hook import Hook
 from dcmd.daemon.inbox import Inbox
 from dcmd.daemon.listener import Listener
-from dcmd.daemon.memory import within_memory_limit
+from dcmd.daemon.memory import release_free_memory, within_memory_limit
 from dcmd.daemon.quarantine import Quarantine
 from dcmd.daemon.source import Source
 from dcmd.daemon.status import Progress, Status
@@ -95,6 +95,7 @@ class Service:
         if source.due <= time.monotonic():
             source.rescan_if_due(self._writer, self._ping)
             self._take_turn(source)
+            release_free_memory()
         if source.progress.state == "working" and not source.is_busy:
             self._finish(target, source)
 
