@@ -167,6 +167,9 @@ def fill_card(sources: Sequence[Path], card: Path, count: int) -> None:
         data = sources[number % len(sources)].read_bytes()
         path.write_bytes(data + bytes(number // len(sources)))
     os.sync()
+    for path in card.glob("*/*"):  # Or only the smaller card would be read from memory.
+        with path.open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def serve(card: Path, state: Path, count: int) -> tuple[float, float]:
