@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from dcmd.config import Config
-from dcmd.decision import (
-    Situation,
+from dcmd.decision import Situation
+from dcmd.effort import (
     ends_study,
     is_borderline,
     is_plainly_turned,

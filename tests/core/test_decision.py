@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dcmd.decision import Situation, choose_keyword, decide, is_borderline, needs_pixels
+from dcmd.decision import Situation, choose_keyword, decide
+from dcmd.effort import is_borderline, needs_pixels
 from dcmd.vision.evidence import TURNS, Evidence, softmax
 
 SCORES = st.lists(st.floats(-15, 15), min_size=4, max_size=4)
