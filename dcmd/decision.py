@@ -96,6 +96,6 @@ def choose_keyword(evidence: Evidence) -> tuple[str | None, str | None]:
         return None, None
     # Logos, documents and blank frames are none of the four, but a taught category may be theirs.
     is_implausible = evidence.has_up < CLEARLY_NO_UP and evidence.category in CATEGORIES
-    if is_implausible or evidence.categories[evidence.category] < CERTAINTY_TO_TAG:
+    if is_implausible or evidence.category_confidence < CERTAINTY_TO_TAG:
         return None, f"not tagged: unsure that the category is {evidence.category}"
     return evidence.category, None

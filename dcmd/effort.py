@@ -28,7 +28,7 @@ def _certainty_needed(is_preview: bool) -> float:
 def is_settled(glance: Evidence, is_preview: bool) -> bool:
     """Whether a glance leaves so little doubt, of turn or category, that a study is wasted."""
     needed = _certainty_needed(is_preview)
-    is_clear = glance.turns[0] >= needed and glance.categories[glance.category] >= CERTAINTY_TO_TAG
+    is_clear = glance.turns[0] >= needed and glance.category_confidence >= CERTAINTY_TO_TAG
     return bool(is_clear or glance.has_up < CLEARLY_NO_UP)
 
 
@@ -37,7 +37,7 @@ def wants_second_glance(glance: Evidence, is_preview: bool) -> bool:
     if glance.has_up < CLEARLY_NO_UP:  # It gets neither a turn nor a built-in keyword.
         return False
     if is_settled(glance, is_preview):
-        return glance.categories[glance.category] < _CATEGORY_AT_FIRST_GLANCE
+        return glance.category_confidence < _CATEGORY_AT_FIRST_GLANCE
     if glance.has_up < LEAST_UP:
         return may_stay(glance)
     return bool(glance.turns[0] >= _certainty_needed(is_preview) - _REACH_OF_SECOND_GLANCE)
@@ -45,9 +45,7 @@ def wants_second_glance(glance: Evidence, is_preview: bool) -> bool:
 
 def is_plainly_turned(glance: Evidence) -> bool:
     """Whether turn and category are so clear that four small views do as well as a study."""
-    is_clear = (
-        glance.turns.max() >= _PLAIN_TURN and max(glance.categories.values()) >= _PLAIN_CATEGORY
-    )
+    is_clear = glance.turns.max() >= _PLAIN_TURN and glance.category_confidence >= _PLAIN_CATEGORY
     return bool(is_clear and _looks_turned(glance))
 
 
@@ -55,7 +53,7 @@ def ends_study(so_far: Evidence) -> bool:
     """Whether it is upright with so little sign of lying on its side that more views are wasted."""
     upright, right, _, left = so_far.turns
     is_clear = upright >= 0.5 and left + right < _CHANCE_OF_SIDEWAYS
-    return bool(is_clear and max(so_far.categories.values()) >= CERTAINTY_TO_TAG)
+    return bool(is_clear and so_far.category_confidence >= CERTAINTY_TO_TAG)
 
 
 def may_stay(glance: Evidence) -> bool:

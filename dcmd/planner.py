@@ -48,11 +48,12 @@ class Planner:
             check_complete(source.file, content.header)
         with outcome.timing("lookup"):
             history = recall(self._catalogue, source.place, content, record)
-            situation = self._situation(content)
         if self.is_done(history.photo):
             outcome.route = "known"
             return Plan(content, history.photo, 0, history.photo.keyword, history.choice)
 
+        with outcome.timing("lookup"):
+            situation = self._situation(content)
         sight = self._judge.look(source.file, content.header, outcome, situation)
         with outcome.timing("decide"):
             evidence, seen = sight.evidence, sketch.draw(sight.image)
@@ -65,7 +66,7 @@ class Planner:
                 history.photo,
                 settings=self._settings,
                 category=chosen or evidence.category,
-                category_confidence=1.0 if chosen else evidence.categories[evidence.category],
+                category_confidence=1.0 if chosen else evidence.category_confidence,
                 best_turn=evidence.best_turn,
                 confidence=float(evidence.turns.max()),
                 review=decision.review and not content.header.signed,

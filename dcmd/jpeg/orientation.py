@@ -4,11 +4,10 @@ from typing import cast
 
 import cv2
 
-from dcmd.vision.evidence import Image
+from dcmd.vision.evidence import Image, turned
 
 # Each step along a ring turns the displayed picture a quarter clockwise.
 _PLAIN, _MIRRORED = (1, 6, 3, 8), (2, 7, 4, 5)
-_ROTATIONS = (cv2.ROTATE_90_CLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_COUNTERCLOCKWISE)
 
 
 def compose(orientation: int, degrees: int) -> int:
@@ -22,5 +21,4 @@ def displayed(image: Image, orientation: int) -> Image:
     ring = _MIRRORED if orientation in _MIRRORED else _PLAIN
     if ring is _MIRRORED:
         image = cast(Image, cv2.flip(image, 1))
-    quarters = ring.index(orientation)
-    return cast(Image, cv2.rotate(image, _ROTATIONS[quarters - 1])) if quarters else image
+    return turned(image, 90 * ring.index(orientation))

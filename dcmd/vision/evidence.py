@@ -43,6 +43,10 @@ class Evidence:
     def category(self) -> str:
         return max(self.categories, key=self.categories.__getitem__)
 
+    @property
+    def category_confidence(self) -> float:
+        return max(self.categories.values())
+
     def with_mirror_image(self, mirrored: "Evidence") -> "Evidence":
         """Average in the turns that a study of the picture's mirror image found."""
         other = replace(mirrored, turns=mirrored.turns[[0, 3, 2, 1]])
