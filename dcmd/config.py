@@ -12,7 +12,7 @@ import yaml
 from msgspec import Meta
 
 from dcmd import SHIPPED
-from dcmd.errors import DcmdError
+from dcmd.base.errors import DcmdError
 
 DEFAULT_FILE = Path("/etc/dcmd.yaml")
 

@@ -6,8 +6,8 @@ import pytest
 import yaml
 
 from dcmd import SHIPPED
+from dcmd.base.errors import DcmdError
 from dcmd.config import Config, load_config
-from dcmd.errors import DcmdError
 
 
 @pytest.fixture

@@ -16,8 +16,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from dcmd.storage.catalogue import Catalogue
-from dcmd.storage.records import Photo
+from dcmd.catalogue.database import Catalogue
+from dcmd.catalogue.records import Photo
 from dcmd.vision.evidence import CATEGORIES
 
 SIZES = (10_000, 100_000)

@@ -14,7 +14,7 @@ from numpy.random import Generator
 
 from dcmd.albums.blur import BLURRED_FROM
 from dcmd.albums.sharpness import edge_width
-from dcmd.vision.evidence import Image
+from dcmd.base.images import Image
 
 _FINE = 8  # Kernels are drawn this many times too large, so that their edges are smooth.
 

@@ -17,12 +17,13 @@ from typing import Any
 import cv2
 import numpy as np
 
-from dcmd.photofile import Content
-from dcmd.samples import camera_file, drawn_landscape, enlarged
-from dcmd.storage.catalogue import Catalogue
-from dcmd.storage.places import Place
-from dcmd.storage.records import Photo
-from dcmd.storage.volumes import volume_of
+from dcmd.bench.samples import camera_file, drawn_landscape, enlarged
+from dcmd.catalogue.database import Catalogue
+from dcmd.catalogue.records import Photo
+from dcmd.disk.places import Place
+from dcmd.disk.volumes import volume_of
+from dcmd.formats.registry import read_content
+from dcmd.process.photofile import describe
 
 START = datetime(2024, 6, 1)
 SCENE_BYTES = 128
@@ -30,7 +31,7 @@ SCENE_BYTES = 128
 
 def record_of(path: Path) -> Photo:
     with path.open("rb") as file:
-        photo = Content.read(file).describe(Place(path, volume_of(path)))
+        photo = describe(read_content(file, path.name), Place(path, volume_of(path)))
     return replace(photo, review=True, best_turn=90, category="water")
 
 

@@ -19,15 +19,16 @@ import numpy as np
 from numpy.random import Generator
 
 from dcmd.albums import similar
+from dcmd.base.images import TURNS, Image, turned
+from dcmd.catalogue.database import Catalogue
 from dcmd.config import Config
-from dcmd.judge import Judge
-from dcmd.outcome import Outcome
-from dcmd.photofile import Content
-from dcmd.storage.catalogue import Catalogue
-from dcmd.storage.places import Place
-from dcmd.storage.volumes import volume_of
+from dcmd.disk.places import Place
+from dcmd.disk.volumes import volume_of
+from dcmd.formats.registry import read_content
+from dcmd.process.judge import Judge
+from dcmd.process.outcome import Outcome
+from dcmd.process.photofile import describe
 from dcmd.vision import sketch
-from dcmd.vision.evidence import TURNS, Image, turned
 
 
 def retake(image: Image, rng: Generator) -> Image:
@@ -58,9 +59,9 @@ def catalogue_files(catalogue: Catalogue, files: Iterable[tuple[Path, int]]) -> 
     judge, scenes = Judge(Config()), {}
     for path, scene in sorted(files):
         with path.open("rb") as file:
-            content = Content.read(file)
-            sight = judge.look(file, content.header, Outcome(path))
-        photo = content.describe(Place(path, volume_of(path)))
+            content = read_content(file, path.name)
+            sight = judge.look(content, Outcome(path))
+        photo = describe(content, Place(path, volume_of(path)))
         photo = replace(photo, sketch=sketch.draw(sight.image), scene=sight.evidence.scene)
         scenes[catalogue.save(photo).id] = scene
     return scenes

@@ -22,12 +22,12 @@ from pathlib import Path
 import click
 import cv2
 
-from dcmd import profiling, samples
+from dcmd.base.images import Image, turned
+from dcmd.bench import profiling, samples
 from dcmd.config import Config
 from dcmd.daemon.status import read_status
-from dcmd.pipeline import Pipeline
+from dcmd.process.pipeline import Pipeline
 from dcmd.training.photos import Photo, read_photos
-from dcmd.vision.evidence import Image, turned
 
 DCMD = [sys.executable, "-m", "dcmd"]
 PARTS = ("speed", "preview", "jobs", "scale")

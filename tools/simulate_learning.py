@@ -17,13 +17,13 @@ import click
 import cv2
 import numpy as np
 
-from dcmd import samples
+from dcmd.base.images import TURNS, Image, turned
+from dcmd.bench import samples
 from dcmd.config import Config
-from dcmd.corrections import Corrections
-from dcmd.outcome import Outcome
-from dcmd.pipeline import Pipeline
+from dcmd.process.corrections import Corrections
+from dcmd.process.outcome import Outcome
+from dcmd.process.pipeline import Pipeline
 from dcmd.training.photos import Photo, read_photos
-from dcmd.vision.evidence import TURNS, Image, turned
 
 CORRECTIONS = 50
 

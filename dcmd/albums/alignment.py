@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from dcmd.albums.likeness import Placement
-from dcmd.vision.evidence import Floats, turned
+from dcmd.base.images import Floats, turned
 from dcmd.vision.sketch import SIDE, to_image
 
 _STEPS = 4

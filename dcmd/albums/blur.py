@@ -6,15 +6,13 @@ from pathlib import Path
 
 from dcmd.albums.scope import EVERYTHING, Scope
 from dcmd.albums.sharpness import WORKING_PIXELS, edge_width
+from dcmd.base.errors import RefusedError
+from dcmd.catalogue.database import Catalogue
+from dcmd.catalogue.records import Photo
 from dcmd.config import Config
-from dcmd.daemon.status import read_status
-from dcmd.errors import RefusedError
-from dcmd.jpeg.pixels import read_pixels
-from dcmd.photofile import Content, PhotoFile
-from dcmd.storage.catalogue import Catalogue
-from dcmd.storage.places import Place, locate
-from dcmd.storage.records import Photo
-from dcmd.storage.volumes import mounted_volumes, volume_of
+from dcmd.disk.places import Place, locate
+from dcmd.disk.volumes import mounted_volumes, volume_of
+from dcmd.process.photofile import PhotoFile
 
 BLURRED_FROM = 3.2
 """The score from which a photo counts as blurred."""
@@ -40,17 +38,12 @@ def unmeasured(catalogue: Catalogue, scope: Scope = EVERYTHING) -> list[int]:
 
 
 def measure(catalogue: Catalogue, config: Config, photo_ids: Iterable[int]) -> Iterator[int]:
-    """Score each photo that has no score, and yield its id, even if it could not be read.
-
-    This reads whole files. It ends early if the daemon has work, so as not to hold up a card.
-    """
+    """Score each photo that has no score, and yield its id, even if it could not be read."""
     volumes = mounted_volumes()
     lacks_score = "WHERE id = ? AND NOT EXISTS (SELECT 1 FROM blur WHERE picture = photos.picture)"
     for photo_id in photo_ids:
         photo = catalogue.first(Photo, lacks_score, photo_id)
         if photo and (path := locate(photo, volumes)):
-            if (status := read_status(config.state_dir)) and not status.idle:
-                return
             try:
                 score = score_file(path, photo.picture, config.decode_memory_mb)
             except (OSError, RefusedError):
@@ -62,14 +55,14 @@ def measure(catalogue: Catalogue, config: Config, photo_ids: Iterable[int]) -> I
 
 def score_file(path: Path, picture: bytes, memory_mb: int) -> float | None:
     with PhotoFile(Place(path, volume_of(path))) as source:
-        content = Content.read(source.file)
-        if content.picture != picture:
+        content = source.read()
+        if content.picture_hash != picture:
             raise RefusedError("it is not the picture that was catalogued")
-        header, memory_mb = content.header, min(memory_mb, _MOST_MEMORY_MB)
-        short, long = sorted((header.width, header.height))
+        facts, memory_mb = content.facts, min(memory_mb, _MOST_MEMORY_MB)
+        short, long = sorted((facts.width, facts.height))
         side = int(math.sqrt(WORKING_PIXELS * short / long))
         try:
-            image = read_pixels(source.file, header, side, memory_mb)
+            image = content.pixels(side, memory_mb)
         except RefusedError:  # A large progressive file fits in memory only at the smallest scale.
-            image = read_pixels(source.file, header, 1, memory_mb)
+            image = content.pixels(1, memory_mb)
     return edge_width(image)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dcmd.albums.scope import EVERYTHING, Scope
-from dcmd.storage.catalogue import Catalogue
+from dcmd.catalogue.database import Catalogue
 
 COLOURS = (
     *("red", "orange", "yellow", "green", "blue", "purple", "pink"),

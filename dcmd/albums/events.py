@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dcmd.albums.scope import EVERYTHING, Scope
-from dcmd.storage.catalogue import Catalogue
+from dcmd.catalogue.database import Catalogue
 from dcmd.vision.evidence import OTHER
 
 _HOUR, _DAY = 3600, 86400

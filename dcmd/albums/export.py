@@ -13,8 +13,8 @@ from itertools import count
 from pathlib import Path
 from typing import Literal
 
-from dcmd.errors import DcmdError
-from dcmd.walk import is_ignored_folder, is_photo_name
+from dcmd.base.errors import DcmdError
+from dcmd.disk.walk import is_ignored_folder, is_photo_name
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from dcmd.albums.neighbours import Vectors, unit
-from dcmd.vision.evidence import TURNS, Floats
+from dcmd.base.images import TURNS, Floats
 from dcmd.vision.sketch import SIDE, to_image
 
 _WINDOW = 10

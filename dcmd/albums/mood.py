@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from dcmd.albums.colours import COLOURS, shares
-from dcmd.errors import DcmdError
-from dcmd.storage.catalogue import Catalogue
+from dcmd.base.errors import DcmdError
+from dcmd.catalogue.database import Catalogue
 
 # Each mood's colours, and the share of an ordinary photo that they cover.
 _MOODS = {

@@ -7,7 +7,7 @@ and compared only within short blocks of that order. Each round tries other plan
 import numpy as np
 from numpy.typing import NDArray
 
-from dcmd.vision.evidence import Floats
+from dcmd.base.images import Floats
 
 Vectors = NDArray[np.int8]
 

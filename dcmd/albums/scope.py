@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from dcmd.storage.catalogue import Catalogue
-from dcmd.storage.places import Place
-from dcmd.storage.records import Photo
-from dcmd.storage.volumes import mounted_volumes, volume_of
+from dcmd.catalogue.database import Catalogue
+from dcmd.catalogue.records import Photo
+from dcmd.disk.places import Place
+from dcmd.disk.volumes import mounted_volumes, volume_of
 
 
 @dataclass(frozen=True)

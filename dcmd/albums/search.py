@@ -9,14 +9,14 @@ from dcmd.albums.colours import main_colours
 from dcmd.albums.likeness import place
 from dcmd.albums.scope import EVERYTHING, Scope
 from dcmd.albums.similar import Look, cosine
+from dcmd.base.errors import DcmdError, RefusedError
+from dcmd.catalogue.database import Catalogue
 from dcmd.config import Config
-from dcmd.errors import DcmdError, RefusedError
-from dcmd.judge import Judge
-from dcmd.outcome import Outcome
-from dcmd.photofile import Content, PhotoFile
-from dcmd.storage.catalogue import Catalogue
-from dcmd.storage.places import Place
-from dcmd.storage.volumes import volume_of
+from dcmd.disk.places import Place
+from dcmd.disk.volumes import volume_of
+from dcmd.process.judge import Judge
+from dcmd.process.outcome import Outcome
+from dcmd.process.photofile import PhotoFile
 from dcmd.vision import sketch
 
 LIKE_SCENE = 0.6
@@ -67,11 +67,11 @@ def look_at(catalogue: Catalogue, config: Config, path: Path) -> Look:
     real = path.resolve()
     try:
         with PhotoFile(Place(real, volume_of(real))) as source:
-            content = Content.read(source.file)
-            for photo in catalogue.photos_showing(content.picture):
+            content = source.read()
+            for photo in catalogue.photos_showing(content.picture_hash):
                 if photo.sketch:
                     return Look(photo.sketch, photo.scene)
-            sight = Judge(config).look(source.file, content.header, Outcome(path))
+            sight = Judge(config).look(content, Outcome(path))
     except RefusedError as error:
         raise DcmdError(f"{path}: {error}") from error
     return Look(sketch.draw(sight.image), sight.evidence.scene)

@@ -10,7 +10,7 @@ import math
 import cv2
 import numpy as np
 
-from dcmd.vision.evidence import Image
+from dcmd.base.images import Image
 
 WORKING_PIXELS = 500_000
 """A larger picture is measured at this size, about what a screen shows of it at a glance."""

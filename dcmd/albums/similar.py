@@ -14,8 +14,8 @@ from dcmd.albums.events import seconds
 from dcmd.albums.likeness import outline, place
 from dcmd.albums.neighbours import nearest, unit
 from dcmd.albums.scope import EVERYTHING, Scope
-from dcmd.storage.catalogue import Catalogue
-from dcmd.storage.volumes import mounted_volumes
+from dcmd.catalogue.database import Catalogue
+from dcmd.disk.volumes import mounted_volumes
 
 # tools/bench_similar.py shows what other values would give.
 SAME_PICTURE = 0.93

@@ -18,12 +18,12 @@ from dcmd.albums.export import Exporter
 from dcmd.albums.mood import choose_tracks, mood_of, write_playlist
 from dcmd.albums.scope import EVERYTHING, Scope
 from dcmd.albums.similar import exact_copies, sharpest, similar_groups
+from dcmd.base.errors import DcmdError
+from dcmd.catalogue.database import Catalogue
 from dcmd.cli import listing
 from dcmd.cli.listing import Locator, counted, note
 from dcmd.cli.options import with_config
 from dcmd.config import Config
-from dcmd.errors import DcmdError
-from dcmd.storage.catalogue import Catalogue
 
 _HEADINGS = {
     "events": "Events",

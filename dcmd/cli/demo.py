@@ -12,14 +12,14 @@ import cv2
 import msgspec
 import numpy as np
 
+from dcmd.base.errors import DcmdError
+from dcmd.base.images import Image, turned
+from dcmd.bench.samples import camera_file
 from dcmd.cli.options import with_config
 from dcmd.cli.report import Report
 from dcmd.config import Config
-from dcmd.errors import DcmdError
-from dcmd.outcome import Outcome
-from dcmd.pipeline import Pipeline
-from dcmd.samples import camera_file
-from dcmd.vision.evidence import Image, turned
+from dcmd.process.outcome import Outcome
+from dcmd.process.pipeline import Pipeline
 
 _TILE = 200
 _FOLDERS = {"sklearn": "datasets/images", "skimage": "data"}

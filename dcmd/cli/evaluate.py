@@ -55,8 +55,9 @@ def command(
     if folds and ("auto" in engines or models):
         raise click.UsageError("--folds trains its own models, and only for boost and bayes")
     with needing_extra("train"):
-        from dcmd.training import evaluation, families
-        from dcmd.training.papers import Effort
+        from dcmd.training import evaluation
+        from dcmd.training.classic import families
+        from dcmd.training.classic.papers import Effort
         from dcmd.training.plots import plot_answers, plot_features
     from dcmd.training.photos import Photo, read_photos
     from dcmd.vision.engines import load_engine

@@ -11,12 +11,12 @@ from dcmd.albums.blur import BLURRED_FROM, blur_of
 from dcmd.albums.colours import COLOURS, main_colours
 from dcmd.albums.scope import EVERYTHING
 from dcmd.albums.search import Query, by_blur, find, look_at
+from dcmd.base.text import printable
+from dcmd.catalogue.database import Catalogue
+from dcmd.catalogue.records import Photo
 from dcmd.cli import listing
 from dcmd.cli.options import with_config
 from dcmd.config import Config
-from dcmd.storage.catalogue import Catalogue
-from dcmd.storage.records import Photo
-from dcmd.text import printable
 from dcmd.vision.evidence import CATEGORIES
 
 _ROW = "{:16}  {:9}  {:20.20}  {:20}  {:>4}  {}"

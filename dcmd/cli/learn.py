@@ -7,19 +7,20 @@ from pathlib import Path
 import click
 from tqdm import tqdm
 
+from dcmd.base.errors import DcmdError
+from dcmd.base.text import printable
+from dcmd.catalogue.database import Catalogue
+from dcmd.catalogue.records import Example
 from dcmd.cli.options import with_config
 from dcmd.config import Config
-from dcmd.errors import DcmdError
+from dcmd.disk.walk import find_photos
+from dcmd.formats.registry import read_content
 from dcmd.learning import store
 from dcmd.learning.examples import make_example
 from dcmd.learning.fit import LEAST_EXAMPLES, MOST_EXAMPLES, Verdict, learn
 from dcmd.learning.reference import load_reference
-from dcmd.storage.catalogue import Catalogue
-from dcmd.storage.records import Example
-from dcmd.text import printable
 from dcmd.vision.evidence import CATEGORIES
 from dcmd.vision.fused import FusedEngine
-from dcmd.walk import find_photos
 
 # Photo managers split keywords at | / , and ;
 _NAME = re.compile(r"[^|/,;]{1,60}")
@@ -80,7 +81,8 @@ def _take_examples(catalogue: Catalogue, config: Config, name: str, folder: Path
     for path in tqdm(paths, "reading", unit="photo", leave=False, disable=None):
         try:
             with path.open("rb") as file:
-                examples.append(make_example(file, config, is_upright=False, category=name))
+                content = read_content(file, path.name)
+                examples.append(make_example(content, config, is_upright=False, category=name))
         except (DcmdError, OSError) as error:
             click.echo(printable(f"{path}: skipped: {error}"), err=True)
     if len(examples) < LEAST_EXAMPLES:

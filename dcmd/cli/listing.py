@@ -4,6 +4,7 @@ import os
 import shlex
 import sys
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 from pathlib import Path
 
 import click
@@ -11,13 +12,14 @@ from tqdm import tqdm
 
 from dcmd.albums import blur
 from dcmd.albums.scope import EVERYTHING, Scope, photos_by_id
+from dcmd.base.errors import DcmdError
+from dcmd.base.text import printable
+from dcmd.catalogue.database import Catalogue
+from dcmd.catalogue.records import Photo
 from dcmd.config import Config
-from dcmd.errors import DcmdError
-from dcmd.storage.catalogue import Catalogue
-from dcmd.storage.places import locate
-from dcmd.storage.records import Photo
-from dcmd.storage.volumes import mounted_volumes
-from dcmd.text import printable
+from dcmd.daemon.status import is_daemon_idle
+from dcmd.disk.places import locate
+from dcmd.disk.volumes import mounted_volumes
 
 path_argument = click.argument("path", required=False, type=click.Path(exists=True, path_type=Path))
 null_option = click.option(
@@ -39,7 +41,8 @@ def scope_of(catalogue: Catalogue, config: Config, path: Path | None) -> Scope:
 
 def measure_blur(catalogue: Catalogue, config: Config, scope: Scope) -> None:
     photo_ids = blur.unmeasured(catalogue, scope)
-    scoring = blur.measure(catalogue, config, photo_ids)
+    while_idle = takewhile(lambda _: is_daemon_idle(config.state_dir), photo_ids)
+    scoring = blur.measure(catalogue, config, while_idle)
     bar = tqdm(scoring, "Measuring blur", len(photo_ids), leave=False, unit="photo", disable=None)
     if waiting := len(photo_ids) - sum(1 for _ in bar):
         note(f"The daemon is at work, so blur is not measured yet in {counted(waiting)}.")

@@ -9,8 +9,8 @@ from typing import Any
 import click
 import msgspec
 
+from dcmd.base.errors import DcmdError
 from dcmd.config import DEFAULT_FILE, load_config
-from dcmd.errors import DcmdError
 
 
 def with_config(command: Callable[..., None]) -> Callable[..., None]:

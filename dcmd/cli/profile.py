@@ -14,14 +14,14 @@ import msgspec
 import numpy as np
 from tqdm import tqdm
 
-from dcmd import profiling
+from dcmd.base.errors import DcmdError
+from dcmd.base.text import printable
+from dcmd.bench import profiling
+from dcmd.bench.profiling import Measurement
 from dcmd.cli.options import with_config
 from dcmd.config import Config, EngineName
-from dcmd.errors import DcmdError
+from dcmd.disk.walk import find_photos
 from dcmd.learning import store
-from dcmd.profiling import Measurement
-from dcmd.text import printable
-from dcmd.walk import find_photos
 
 _DRAWN_PHOTOS = 10
 

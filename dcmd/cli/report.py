@@ -9,10 +9,10 @@ from pathlib import Path
 import click
 from tqdm import tqdm
 
-from dcmd.outcome import Outcome
-from dcmd.storage.safewrite import SafeWriter
-from dcmd.text import printable
-from dcmd.walk import find_photos, is_photo_name
+from dcmd.base.text import printable
+from dcmd.disk.safewrite import SafeWriter
+from dcmd.disk.walk import find_photos, is_photo_name
+from dcmd.process.outcome import Outcome
 
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print one JSON line for each file, and nothing else."

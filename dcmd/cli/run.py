@@ -7,11 +7,11 @@ from typing import get_args
 import click
 import msgspec
 
-from dcmd import parallel
 from dcmd.cli.options import with_config
 from dcmd.cli.report import Report, json_option, paths_argument
 from dcmd.config import Config, EngineName
-from dcmd.storage.safewrite import SafeWriter
+from dcmd.disk.safewrite import SafeWriter
+from dcmd.process import parallel
 
 
 @click.command("run")

@@ -7,11 +7,11 @@ from dataclasses import asdict
 import click
 import msgspec
 
+from dcmd.base.errors import DcmdError
+from dcmd.catalogue.database import Catalogue
 from dcmd.cli.options import with_config
 from dcmd.config import Config
 from dcmd.daemon.status import read_status
-from dcmd.errors import DcmdError
-from dcmd.storage.catalogue import Catalogue
 
 NOT_RUNNING = 3  # As `systemctl status` has it.
 

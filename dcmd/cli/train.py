@@ -6,9 +6,9 @@ from pathlib import Path
 
 import click
 
+from dcmd.base.errors import DcmdError
 from dcmd.cli.options import with_config
 from dcmd.config import Config
-from dcmd.errors import DcmdError
 
 ENGINES = click.Choice(["auto", "boost", "bayes"])
 PHOTOS = click.Path(exists=True, path_type=Path)
@@ -75,10 +75,10 @@ def command(
 ) -> None:
     """Train models on upright PHOTOS: a CSV file, or a folder with a folder per category."""
     from dcmd.training.photos import hold_out, read_photos
-    from dcmd.vision import boost
+    from dcmd.vision.classic import boost
 
     with needing_extra("train"):
-        from dcmd.training.papers import Effort, train_papers
+        from dcmd.training.classic.papers import Effort, train_papers
     papers = set(engines) - {"auto"}
     if "auto" in engines:
         with needing_extra("network"):

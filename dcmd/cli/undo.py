@@ -8,8 +8,8 @@ import click
 from dcmd.cli.options import with_config
 from dcmd.cli.report import Report, json_option, paths_argument
 from dcmd.config import Config
-from dcmd.corrections import Corrections
-from dcmd.storage.safewrite import SafeWriter
+from dcmd.disk.safewrite import SafeWriter
+from dcmd.process.corrections import Corrections
 
 
 @click.command("undo")

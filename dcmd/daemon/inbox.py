@@ -8,7 +8,7 @@ from collections import OrderedDict
 from collections.abc import Callable
 from pathlib import Path
 
-from dcmd.storage.folder import version
+from dcmd.disk.folder import version
 
 CAPACITY = 1000
 

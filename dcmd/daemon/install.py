@@ -10,9 +10,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from dcmd import SHIPPED
+from dcmd.base.errors import DcmdError
+from dcmd.base.memory import BASE_MB
 from dcmd.config import DEFAULT_FILE, Config
-from dcmd.errors import DcmdError
-from dcmd.memory import BASE_MB
 
 # Not under /etc, which leaves that to the user's overrides and masks.
 _UNITS = Path("/usr/local/lib/systemd/system")

@@ -7,10 +7,10 @@ from contextlib import suppress
 from functools import cache
 from types import ModuleType
 
+from dcmd.base.errors import DcmdError
+from dcmd.base.text import printable
 from dcmd.daemon.status import Progress
-from dcmd.errors import DcmdError
-from dcmd.outcome import Outcome
-from dcmd.text import printable
+from dcmd.process.outcome import Outcome
 
 
 def under_systemd() -> bool:

@@ -12,7 +12,7 @@ from pathlib import Path
 import msgspec
 
 from dcmd.daemon.status import SOCKET_NAME, Status, address
-from dcmd.storage.volumes import MOUNTINFO, Volume, mounted_volumes
+from dcmd.disk.volumes import MOUNTINFO, Volume, mounted_volumes
 
 
 class Listener(threading.Thread):

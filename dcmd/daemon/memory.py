@@ -4,9 +4,9 @@ import ctypes
 
 import msgspec
 
+from dcmd.base.memory import BASE_MB, group_limit_mb
 from dcmd.config import Config
 from dcmd.daemon import journal
-from dcmd.memory import BASE_MB, group_limit_mb
 
 _LIBC = ctypes.CDLL(None)
 

@@ -12,7 +12,7 @@ from typing import Literal
 
 import msgspec
 
-from dcmd.text import printable
+from dcmd.base.text import printable
 
 _MOST_REMEMBERED = 1000
 

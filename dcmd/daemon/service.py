@@ -13,6 +13,7 @@ from pathlib import Path
 
 import msgspec
 
+from dcmd.base.errors import DcmdError
 from dcmd.config import Config
 from dcmd.daemon import journal
 from dcmd.daemon.hook import Hook
@@ -23,11 +24,10 @@ from dcmd.daemon.quarantine import Quarantine
 from dcmd.daemon.source import Source
 from dcmd.daemon.status import Progress, Status
 from dcmd.daemon.targets import Target, targets
-from dcmd.errors import DcmdError
-from dcmd.outcome import Outcome
-from dcmd.pipeline import Pipeline
-from dcmd.storage.safewrite import SafeWriter
-from dcmd.storage.volumes import Volume
+from dcmd.disk.safewrite import SafeWriter
+from dcmd.disk.volumes import Volume
+from dcmd.process.outcome import Outcome
+from dcmd.process.pipeline import Pipeline
 
 TURN_SECONDS = 5.0
 """How long one card may keep the others waiting."""

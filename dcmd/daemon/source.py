@@ -10,16 +10,16 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from dcmd.base.text import printable
 from dcmd.daemon import journal
 from dcmd.daemon.inbox import Inbox
 from dcmd.daemon.status import Progress, State
 from dcmd.daemon.watch import Watch
-from dcmd.outcome import Outcome
-from dcmd.storage.safewrite import SafeWriter
-from dcmd.storage.volumes import NETWORK_TYPES, fstype_of
-from dcmd.storage.writers import has_writer
-from dcmd.text import printable
-from dcmd.walk import find_photos
+from dcmd.disk.safewrite import SafeWriter
+from dcmd.disk.volumes import NETWORK_TYPES, fstype_of
+from dcmd.disk.walk import find_photos
+from dcmd.disk.writers import has_writer
+from dcmd.process.outcome import Outcome
 
 RETRY_SECONDS = 60.0
 _STALLED_UPLOAD_SECONDS = 3600

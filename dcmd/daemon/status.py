@@ -9,7 +9,7 @@ from typing import Literal
 
 import msgspec
 
-from dcmd.errors import DcmdError
+from dcmd.base.errors import DcmdError
 
 SOCKET_NAME = "status.socket"
 _TIMEOUT_SECONDS = 20
@@ -84,6 +84,12 @@ def read_status(state_dir: Path) -> Status | None:
     except (TimeoutError, BlockingIOError):
         raise DcmdError("the daemon is running, but does not answer") from None
     return msgspec.json.decode(answer, type=Status) if answer else None
+
+
+def is_daemon_idle(state_dir: Path) -> bool:
+    """Whether other work may read whole files without holding up a card."""
+    status = read_status(state_dir)
+    return status is None or status.idle
 
 
 @contextmanager

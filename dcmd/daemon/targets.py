@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from dcmd.base.text import printable
 from dcmd.config import Config
 from dcmd.daemon.status import Progress
-from dcmd.storage.volumes import Volume
-from dcmd.text import printable
+from dcmd.disk.volumes import Volume
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from watchdog.observers.api import EventQueue, ObservedWatch
 from watchdog.observers.inotify import InotifyEmitter
 
 from dcmd.daemon.inbox import Inbox
-from dcmd.walk import is_ignored_folder, is_photo_name
+from dcmd.disk.walk import is_ignored_folder, is_photo_name
 
 STORM = 5000
 """So many events without a second's pause end the watch, and a rescan starts a new one."""

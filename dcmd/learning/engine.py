@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from dcmd.base.images import Image
 from dcmd.learning.store import FILE, Lesson, load_lesson, widened
-from dcmd.vision.evidence import Evidence, Image, softmax
+from dcmd.vision.evidence import Evidence, softmax
 from dcmd.vision.fused import FusedEngine, upright_mean
 from dcmd.vision.network import Views
 

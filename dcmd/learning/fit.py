@@ -12,11 +12,12 @@ from itertools import product
 import numpy as np
 from tqdm import tqdm
 
+from dcmd.base.images import TURNS, Floats
+from dcmd.catalogue.records import Example
 from dcmd.learning.examples import image_of
 from dcmd.learning.reference import Sample
 from dcmd.learning.store import Lesson, likeness, unit, widened
-from dcmd.storage.records import Example
-from dcmd.vision.evidence import CATEGORIES, TURNS, Floats, last, softmax
+from dcmd.vision.evidence import CATEGORIES, last, softmax
 from dcmd.vision.fused import FusedEngine
 
 LEAST_EXAMPLES = 5

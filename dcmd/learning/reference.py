@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from dcmd.vision.evidence import Floats
+from dcmd.base.images import Floats
 from dcmd.vision.modelfile import load_arrays, save_arrays
 
 FILE = "reference.npz"

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from dcmd.errors import ModelError
-from dcmd.vision.evidence import CATEGORIES, TURNS, Floats
+from dcmd.base.errors import ModelError
+from dcmd.base.images import TURNS, Floats
+from dcmd.vision.evidence import CATEGORIES
 from dcmd.vision.modelfile import load_arrays, save_arrays
 
 FILE = "learned.npz"

@@ -16,11 +16,12 @@ from dcmd.albums.colours import colour_groups
 from dcmd.albums.events import Event, events
 from dcmd.albums.scope import Scope
 from dcmd.albums.similar import exact_copies, similar_groups
-from dcmd.errors import DcmdError
+from dcmd.base.errors import DcmdError
+from dcmd.base.text import printable
+from dcmd.catalogue.database import Catalogue
+from dcmd.daemon.status import is_daemon_idle
 from dcmd.review.shelves import Section
 from dcmd.review.web import Id, desk, find_shelf, json_response, read_body
-from dcmd.storage.catalogue import Catalogue
-from dcmd.text import printable
 
 routes = Blueprint("albums", __name__)
 
@@ -91,8 +92,9 @@ def listing(shelf_id: str, view: str) -> Response:
 def measure() -> Response:
     """One photo a request, so that the work ends when the person leaves the view."""
     ids, config = [read_body(Measuring).id], desk().config
-    seen = desk().study(lambda catalogue: list(blur.measure(catalogue, config, ids)))
-    return json_response(postponed=not seen)
+    if is_idle := is_daemon_idle(config.state_dir):
+        desk().study(lambda catalogue: list(blur.measure(catalogue, config, ids)))
+    return json_response(postponed=not is_idle)
 
 
 @routes.post("/slideshow")

@@ -10,17 +10,17 @@ from flask import Blueprint, Flask, abort, render_template, request, send_file
 from werkzeug import Response
 from werkzeug.exceptions import HTTPException
 
+from dcmd.base.errors import DcmdError, RefusedError
+from dcmd.base.text import printable
+from dcmd.catalogue.records import Photo
 from dcmd.daemon.status import Progress, read_status
-from dcmd.errors import DcmdError, RefusedError
+from dcmd.disk.places import locate
+from dcmd.disk.volumes import Volume, mounted_volumes
 from dcmd.review import albums, pictures, shelves
 from dcmd.review.access import Access, add_headers
 from dcmd.review.desk import Desk
 from dcmd.review.shelves import Shelf
 from dcmd.review.web import MOST_ID, Id, desk, find_shelf, json_response, read_body
-from dcmd.storage.places import locate
-from dcmd.storage.records import Photo
-from dcmd.storage.volumes import Volume, mounted_volumes
-from dcmd.text import printable
 
 _Ids = Annotated[list[Id], msgspec.Meta(max_length=200)]
 _PHOTO = f"/photos/<int(max={MOST_ID}):photo_id>/<version>"
@@ -122,16 +122,18 @@ def thumbnail(photo_id: int, version: str) -> Response:
 @routes.get(f"{_PHOTO}/original")
 def original(photo_id: int, version: str) -> Response:
     """The browser does the decoding, so a full-size view costs the board no memory."""
-    with pictures.opened(_photo(photo_id, version)) as (file, _):
-        copy = os.fdopen(os.dup(file.fileno()), "rb")  # The server closes it once it is sent.
+    with pictures.opened(_photo(photo_id, version)) as content:
+        copy = os.fdopen(
+            os.dup(content.file.fileno()), "rb"
+        )  # The server closes it once it is sent.
     copy.seek(0)
-    return send_file(copy, "image/jpeg")
+    return send_file(copy, content.browser_type)
 
 
 @routes.get(f"{_PHOTO}/keywords")
 def keywords(photo_id: int, version: str) -> Response:
-    with pictures.opened(_photo(photo_id, version)) as (_, header):
-        return json_response(keywords=[printable(keyword) for keyword in header.keywords])
+    with pictures.opened(_photo(photo_id, version)) as content:
+        return json_response(keywords=[printable(keyword) for keyword in content.facts.keywords])
 
 
 @routes.app_errorhandler(HTTPException)

@@ -14,17 +14,17 @@ from typing import Self, TypeVar
 import cv2
 import msgspec
 
+from dcmd.base.errors import ModelError
+from dcmd.base.text import printable
+from dcmd.catalogue.database import Catalogue
+from dcmd.catalogue.records import Photo
 from dcmd.config import Config
-from dcmd.corrections import Corrections
-from dcmd.errors import ModelError
+from dcmd.disk.safewrite import SafeWriter
 from dcmd.learning.store import FILE, known_categories
-from dcmd.outcome import Outcome
+from dcmd.process.corrections import Corrections
+from dcmd.process.outcome import Outcome
 from dcmd.review.pictures import MOST_DECODE_MB, path_of
 from dcmd.review.shelves import Shelf, read_shelves
-from dcmd.storage.catalogue import Catalogue
-from dcmd.storage.records import Photo
-from dcmd.storage.safewrite import SafeWriter
-from dcmd.text import printable
 from dcmd.vision.evidence import CATEGORIES
 
 _RECOUNT_SECONDS = 60  # Deleting a photo leaves no mark in the catalogue.

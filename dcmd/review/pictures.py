@@ -3,19 +3,17 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
 
 import cv2
 
-from dcmd.errors import RefusedError
-from dcmd.jpeg.header import Header
-from dcmd.jpeg.pixels import read_pixels, read_preview
-from dcmd.photofile import Content, PhotoFile
-from dcmd.storage.places import Place, locate
-from dcmd.storage.records import Photo
-from dcmd.storage.volumes import mounted_volumes, volume_of
+from dcmd.base.errors import RefusedError
+from dcmd.base.images import Image
+from dcmd.catalogue.records import Photo
+from dcmd.disk.places import Place, locate
+from dcmd.disk.volumes import mounted_volumes, volume_of
+from dcmd.formats.interface import Content
+from dcmd.process.photofile import PhotoFile
 from dcmd.vision import sketch
-from dcmd.vision.evidence import Image
 
 NOT_INSERTED = "its card is not inserted"
 CHANGED = "the file has changed since dcmd last looked at it"
@@ -34,23 +32,23 @@ def path_of(photo: Photo) -> Path:
 
 
 @contextmanager
-def opened(photo: Photo) -> Iterator[tuple[BinaryIO, Header]]:
+def opened(photo: Photo) -> Iterator[Content]:
     """Open the photo's file, provided that it still is the one in the catalogue."""
     path = path_of(photo)
     try:
         with PhotoFile(Place(path, volume_of(path))) as source:
-            content = Content.read(source.file)
-            if content.fingerprint != photo.fingerprint:
+            content = source.read()
+            if content.content_hash != photo.fingerprint:
                 raise RefusedError(CHANGED)
-            yield source.file, content.header
+            yield content
     except OSError as error:
         raise RefusedError(f"the file cannot be read: {error.strerror}") from error
 
 
 def preview(photo: Photo) -> bytes | None:
     """The quickest picture: the one embedded in the file, or else the catalogue's sketch."""
-    with suppress(RefusedError), opened(photo) as (file, header):
-        if (image := read_preview(file, header)) is not None:
+    with suppress(RefusedError), opened(photo) as content:
+        if (image := content.preview()) is not None:
             return _encode(image)
     if photo.sketch is None:
         return None
@@ -61,8 +59,8 @@ def preview(photo: Photo) -> bytes | None:
 
 def thumbnail(photo: Photo, memory_mb: int) -> bytes:
     """From the picture itself, which an embedded preview may no longer match."""
-    with opened(photo) as (file, header):
-        return _encode(read_pixels(file, header, _LEAST_SIDE, min(memory_mb, MOST_DECODE_MB)))
+    with opened(photo) as content:
+        return _encode(content.pixels(_LEAST_SIDE, min(memory_mb, MOST_DECODE_MB)))
 
 
 def _encode(image: Image) -> bytes:

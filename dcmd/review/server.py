@@ -9,8 +9,8 @@ from contextlib import suppress
 
 from waitress.server import create_server
 
+from dcmd.base.errors import DcmdError
 from dcmd.config import Config
-from dcmd.errors import DcmdError
 from dcmd.review.access import Access, load_token, own_names
 from dcmd.review.app import create_app
 from dcmd.review.desk import Desk

@@ -9,10 +9,10 @@ from pathlib import Path
 import msgspec
 
 from dcmd.albums.scope import Scope
+from dcmd.base.text import printable
+from dcmd.catalogue.database import Catalogue
 from dcmd.daemon.status import Progress
-from dcmd.storage.catalogue import Catalogue
-from dcmd.storage.volumes import Volume
-from dcmd.text import printable
+from dcmd.disk.volumes import Volume
 
 # A card without a serial number, or a copy of a card, is known by the folder that holds its DCIM.
 _ROOT = "iif(volume = '', substr(path, 1, instr(path, CAST('/DCIM/' AS BLOB))), x'')"

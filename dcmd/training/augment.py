@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from dcmd.vision.evidence import Image, turned
+from dcmd.base.images import Image, turned
 
 _SHAPES = (4 / 3, 4 / 3, 3 / 2, 16 / 9, 1, 3 / 4, 3 / 4, 3 / 4, 2 / 3, 9 / 16)
 

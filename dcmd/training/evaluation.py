@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from dcmd.errors import DcmdError
-from dcmd.training.papers import Effort, train_papers
+from dcmd.base.errors import DcmdError
+from dcmd.base.images import TURNS, turned
+from dcmd.training.classic.papers import Effort, train_papers
 from dcmd.training.photos import Photo, hold_out
 from dcmd.vision.engines import load_engine
-from dcmd.vision.evidence import CATEGORIES, OTHER, TURNS, Engine, last, turned
+from dcmd.vision.evidence import CATEGORIES, OTHER, Engine, last
 
 REJECT_RATES = (0, 5, 10, 20, 30, 40, 50)
 

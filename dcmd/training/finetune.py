@@ -11,11 +11,12 @@ from torch import Tensor
 from torch.nn import functional
 from tqdm import tqdm
 
+from dcmd.base.images import TURNS, Floats
 from dcmd.training import augment
 from dcmd.training.photos import Photo
 from dcmd.training.student import Student
 from dcmd.training.targets import Targets, from_labels
-from dcmd.vision.evidence import CATEGORIES, OTHER, TURNS, Floats
+from dcmd.vision.evidence import CATEGORIES, OTHER
 
 BATCH = 48
 _LEARNING_RATE = 6e-4

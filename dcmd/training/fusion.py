@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from tqdm import tqdm
 
+from dcmd.base.images import TURNS, Floats, Image, turned
 from dcmd.learning.reference import Sample, save_reference
 from dcmd.training.photos import Photo
 from dcmd.vision import network
-from dcmd.vision.boost import BoostedTurns
-from dcmd.vision.evidence import CATEGORIES, TURNS, Floats, Image, last, softmax, turned
+from dcmd.vision.classic.boost import BoostedTurns
+from dcmd.vision.evidence import CATEGORIES, last, softmax
 from dcmd.vision.fused import Fusion, upright_mean
 
 _NOT_UPRIGHT_AFTER_ALL = 0.001

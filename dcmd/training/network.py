@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from dcmd.errors import DcmdError
+from dcmd.base.errors import DcmdError
 from dcmd.training import fusion, targets, teacher
 from dcmd.training.finetune import Schedule, finetune
 from dcmd.training.photos import Photo

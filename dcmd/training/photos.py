@@ -9,8 +9,9 @@ from typing import cast
 import cv2
 import numpy as np
 
-from dcmd.errors import DcmdError
-from dcmd.vision.evidence import CATEGORIES, Image
+from dcmd.base.errors import DcmdError
+from dcmd.base.images import Image
+from dcmd.vision.evidence import CATEGORIES
 
 SUFFIXES = {".jpg", ".jpeg", ".png", ".webp"}
 LONG_SIDE = 352  # No model looks at more.

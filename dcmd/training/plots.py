@@ -7,8 +7,8 @@ from pathlib import Path
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from dcmd.training.classic.families import Trial
 from dcmd.training.evaluation import Answer, accuracy_after_rejecting, reliability
-from dcmd.training.families import Trial
 
 
 def plot_answers(answers: Mapping[str, Sequence[Answer]], folder: Path) -> None:

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from dcmd.vision.evidence import CATEGORIES, TURNS
+from dcmd.base.images import TURNS
+from dcmd.vision.evidence import CATEGORIES
 
 BACKBONE = "mobilenetv3_large_100.ra_in1k"
 EMBEDDING_SIZE = 512

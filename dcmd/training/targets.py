@@ -7,9 +7,10 @@ import numpy as np
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
 
+from dcmd.base.images import Floats
 from dcmd.training.photos import Photo
 from dcmd.training.student import SCENE_SIZE
-from dcmd.vision.evidence import CATEGORIES, Floats
+from dcmd.vision.evidence import CATEGORIES
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ import torch
 from tqdm import tqdm
 from transformers import AutoModel
 
+from dcmd.base.images import Floats
 from dcmd.training.photos import Photo
-from dcmd.vision.evidence import Floats
 
 TEACHER = "facebook/dinov2-small"
 _PHOTOS_PER_CHECKPOINT = 256

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from dcmd.vision.bayes import BayesEngine
-from dcmd.vision.boost import BoostEngine
+from dcmd.vision.classic.bayes import BayesEngine
+from dcmd.vision.classic.boost import BoostEngine
 from dcmd.vision.evidence import Engine
 from dcmd.vision.fused import FusedEngine
 

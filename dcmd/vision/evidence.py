@@ -4,18 +4,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Protocol, TypeVar
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-Image = NDArray[np.uint8]
-"""Height x width x 3, in OpenCV's BGR order."""
-Floats = NDArray[np.float32]
+from dcmd.base.images import TURNS, Floats, Image
 
 CATEGORIES = ("mountains", "monuments", "water", "portraits", "other")
 OTHER = "other"
-TURNS = (0, 90, 180, 270)
-_ROTATIONS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 
 Look = TypeVar("Look")
 
@@ -67,12 +62,6 @@ class Engine(Protocol):
 def last(looks: Iterable[Look]) -> Look:
     *_, look = looks
     return look
-
-
-def turned(image: Image, degrees: int) -> Image:
-    """Return the picture turned clockwise by a multiple of 90 degrees."""
-    code = _ROTATIONS.get(degrees % 360)
-    return np.ascontiguousarray(image if code is None else cv2.rotate(image, code))
 
 
 def softmax(scores: NDArray[np.floating]) -> Floats:

@@ -7,8 +7,9 @@ from typing import Self
 
 import numpy as np
 
-from dcmd.vision.boost import BoostedTurns
-from dcmd.vision.evidence import CATEGORIES, TURNS, Evidence, Floats, Image, softmax
+from dcmd.base.images import TURNS, Floats, Image
+from dcmd.vision.classic.boost import BoostedTurns
+from dcmd.vision.evidence import CATEGORIES, Evidence, softmax
 from dcmd.vision.modelfile import load_arrays, save_arrays
 from dcmd.vision.network import Network, Views
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dcmd.errors import ModelError
+from dcmd.base.errors import ModelError
 
 Arrays = dict[str, NDArray[Any]]
 

@@ -10,8 +10,9 @@ from typing import Self
 import cv2
 import numpy as np
 
-from dcmd.errors import ModelError
-from dcmd.vision.evidence import CATEGORIES, TURNS, Floats, Image, turned
+from dcmd.base.errors import ModelError
+from dcmd.base.images import TURNS, Floats, Image, turned
+from dcmd.vision.evidence import CATEGORIES
 
 FILE = "network.onnx"
 GLANCE_SIDE = 128

@@ -5,7 +5,7 @@ from typing import cast
 import cv2
 import numpy as np
 
-from dcmd.vision.evidence import Image
+from dcmd.base.images import Image
 
 LONG_SIDE = 144
 _LEAST_SIDE = 48

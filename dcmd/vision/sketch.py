@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from dcmd.vision.evidence import TURNS, Image, turned
+from dcmd.base.images import TURNS, Image, turned
 
 SIDE = 16
 _LEAST_LIKENESS = 0.97

@@ -5,11 +5,11 @@ from itertools import count
 
 import pytest
 
-from dcmd.photofile import Content
-from dcmd.storage.catalogue import Catalogue
-from dcmd.storage.records import Photo
+from dcmd.catalogue.database import Catalogue
+from dcmd.catalogue.records import Photo
+from dcmd.formats.registry import read_content
 from dcmd.vision import sketch
-from tests.jpeg.make import camera_jpeg
+from tests.formats.jpeg.make import camera_jpeg
 
 
 @pytest.fixture
@@ -36,7 +36,7 @@ def add(catalogue, card):
         picture = blake2b(os.fsencode(path), digest_size=16).digest()
         if image is not None:
             with path.open("rb") as file:
-                picture = Content.read(file).picture
+                picture = read_content(file, path.name).picture_hash
         defaults = {
             "volume": "",
             "path": os.fsencode(path).lstrip(b"/"),

@@ -3,8 +3,11 @@ import numpy as np
 import pytest
 
 from dcmd.albums import blur
+from dcmd.albums.scope import EVERYTHING
 from dcmd.albums.sharpness import edge_width
+from dcmd.cli.listing import measure_blur
 from dcmd.config import Config
+from dcmd.daemon import status
 from dcmd.daemon.status import Progress, Status
 from tests.albums.pictures import plain, shapes, soft
 
@@ -77,9 +80,9 @@ def test_a_damaged_or_replaced_file_gets_no_score_and_stops_nothing(catalogue, a
     assert blur.unmeasured(catalogue) == [damaged, replaced]
 
 
-def test_nothing_is_read_while_the_daemon_works(catalogue, add, measure, monkeypatch):
+def test_nothing_is_read_while_the_daemon_works(catalogue, add, tmp_path, monkeypatch):
     photo = add(image=shapes())
     busy = Status(1, [Progress(kind="card", root="/media/card")])
-    monkeypatch.setattr(blur, "read_status", lambda _: busy)
-    assert measure() == []
+    monkeypatch.setattr(status, "read_status", lambda _: busy)
+    measure_blur(catalogue, Config(state_dir=tmp_path), EVERYTHING)
     assert blur.unmeasured(catalogue) == [photo]

@@ -4,7 +4,7 @@ import pytest
 
 from dcmd.albums.colours import colour_groups, main_colours
 from dcmd.albums.mood import choose_tracks, mood_of, write_playlist
-from dcmd.errors import DcmdError
+from dcmd.base.errors import DcmdError
 from dcmd.vision.sketch import draw
 from tests.albums.pictures import plain
 

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from dcmd.cli.main import main
 from tests.albums.pictures import plain, scene_vector, shapes, soft
-from tests.jpeg.make import camera_jpeg
+from tests.formats.jpeg.make import camera_jpeg
 
 ODD = os.fsdecode(b"odd\n\x1b\xe9.jpg")
 

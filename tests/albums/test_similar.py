@@ -10,8 +10,8 @@ from dcmd.albums.likeness import place
 from dcmd.albums.neighbours import nearest
 from dcmd.albums.scope import Scope
 from dcmd.albums.similar import exact_copies, similar_groups
+from dcmd.base.images import TURNS, turned
 from dcmd.config import Config
-from dcmd.vision.evidence import TURNS, turned
 from dcmd.vision.sketch import draw
 from tests.albums.pictures import plain, scene_vector, shapes, soft
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from dcmd import SHIPPED
-from tests.core.scenes import header_of
+from tests.process.scenes import header_of
 
 SIDEWAYS = {"IMG_0002.JPG": 90, "IMG_0003.JPG": 270, "IMG_0004.JPG": 270, "IMG_0006.JPG": 90}
 UPRIGHT = [f"IMG_{number:04}.JPG" for number in (1, 7, 8, 9, 10)]
@@ -138,7 +138,7 @@ def test_a_bad_model_is_a_clear_error(card, state, tmp_path, name, fault):
 def test_judging_needs_no_training_library(card, state):
     command = [sys.executable, "-X", "importtime", "-m", "dcmd", "run", state, card]
     imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    assert "dcmd.vision.boost" in imported
+    assert "dcmd.vision.classic.boost" in imported
     assert not [name for name in ("sklearn", "scipy", "torch", "flask") if name in imported]
 
 

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
+from dcmd.base.images import turned
 from dcmd.cli.main import main
-from dcmd.vision.boost import BoostedTurns
-from dcmd.vision.evidence import turned
+from dcmd.vision.classic.boost import BoostedTurns
 from tests.vision.scenes import blotches, write_scenes
 
 BRIEFLY = ("--rounds", 2, "--candidates", 400)

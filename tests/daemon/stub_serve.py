@@ -10,11 +10,11 @@ import time
 import types
 from collections import deque
 
+from dcmd.base.errors import ModelError
+from dcmd.base.splice import Splice
 from dcmd.cli.main import main
-from dcmd.errors import ModelError
-from dcmd.outcome import Outcome
-from dcmd.splice import Splice
-from dcmd.storage.safewrite import SafeWriter
+from dcmd.disk.safewrite import SafeWriter
+from dcmd.process.outcome import Outcome
 
 
 class Pipeline:
@@ -51,5 +51,5 @@ class Pipeline:
 
 
 if __name__ == "__main__":
-    sys.modules["dcmd.pipeline"] = types.SimpleNamespace(Pipeline=Pipeline)
+    sys.modules["dcmd.process.pipeline"] = types.SimpleNamespace(Pipeline=Pipeline)
     main()

@@ -12,7 +12,7 @@ from dcmd.daemon.quarantine import Quarantine
 from dcmd.daemon.status import Progress, Status, read_status
 from dcmd.daemon.targets import targets
 from dcmd.daemon.watch import Watch
-from dcmd.storage.volumes import Volume
+from dcmd.disk.volumes import Volume
 
 
 def empty_inbox():

@@ -7,18 +7,19 @@ import pytest
 from click.testing import CliRunner
 
 from dcmd import SHIPPED
+from dcmd.base.images import turned
+from dcmd.bench.samples import drawn_landscape
+from dcmd.catalogue.database import Catalogue
 from dcmd.cli.learn import command
 from dcmd.config import Config
-from dcmd.corrections import Corrections
 from dcmd.learning import store
 from dcmd.learning.fit import learn
 from dcmd.learning.reference import load_reference
-from dcmd.pipeline import Pipeline
-from dcmd.samples import drawn_landscape
-from dcmd.storage.catalogue import Catalogue
-from dcmd.vision.evidence import CATEGORIES, last, turned
+from dcmd.process.corrections import Corrections
+from dcmd.process.pipeline import Pipeline
+from dcmd.vision.evidence import CATEGORIES, last
 from dcmd.vision.fused import FusedEngine
-from tests.jpeg.make import camera_jpeg
+from tests.formats.jpeg.make import camera_jpeg
 
 
 def confetti(seed):

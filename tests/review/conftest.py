@@ -15,16 +15,17 @@ import msgspec
 import numpy as np
 import pytest
 
+from dcmd.base.images import TURNS, turned
+from dcmd.catalogue.database import Catalogue
+from dcmd.catalogue.records import Photo
 from dcmd.config import Config
 from dcmd.daemon.status import Status, address
-from dcmd.pipeline import Pipeline
+from dcmd.process.pipeline import Pipeline
 from dcmd.review.access import Access
 from dcmd.review.app import create_app
 from dcmd.review.desk import Desk
-from dcmd.storage.catalogue import Catalogue
-from dcmd.storage.records import Photo
-from dcmd.vision.evidence import CATEGORIES, TURNS, Evidence, softmax, turned
-from tests.jpeg import make
+from dcmd.vision.evidence import CATEGORIES, Evidence, softmax
+from tests.formats.jpeg import make
 
 
 class SkyEngine:
@@ -85,7 +86,7 @@ class Card:
 
 @pytest.fixture
 def card(tmp_path, monkeypatch):
-    monkeypatch.setattr("dcmd.judge.load_engine", lambda *_: SkyEngine())
+    monkeypatch.setattr("dcmd.process.judge.load_engine", lambda *_: SkyEngine())
     return Card(tmp_path)
 
 

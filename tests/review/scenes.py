@@ -1,6 +1,6 @@
 import cv2
 
-from tests.jpeg import make
+from tests.formats.jpeg import make
 
 
 def pebbles(blur=0):

@@ -10,11 +10,11 @@ from urllib.parse import urlsplit
 import pytest
 
 from dcmd.albums.mood import MOODS
-from dcmd.corrections import Corrections
+from dcmd.catalogue.database import Catalogue
 from dcmd.daemon.status import Progress
-from dcmd.storage.catalogue import Catalogue
+from dcmd.process.corrections import Corrections
 from tests import needs
-from tests.jpeg import make
+from tests.formats.jpeg import make
 from tests.review.scenes import pebbles
 
 expect = pytest.importorskip("playwright.sync_api").expect

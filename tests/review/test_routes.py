@@ -12,10 +12,10 @@ import pytest
 from PIL import Image
 
 from dcmd.albums.mood import MOODS
+from dcmd.catalogue.database import Catalogue
 from dcmd.daemon.status import Progress
 from dcmd.learning.store import FILE
-from dcmd.storage.catalogue import Catalogue
-from tests.jpeg import make
+from tests.formats.jpeg import make
 from tests.review.scenes import pebbles
 
 

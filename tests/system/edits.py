@@ -6,8 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from dcmd.splice import Splice, spliced
-from dcmd.storage.safewrite import SafeWriter
+from dcmd.base.splice import Splice, spliced
+from dcmd.disk.safewrite import SafeWriter
 
 writer = SafeWriter(Path("/run/edits"))
 

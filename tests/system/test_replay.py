@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from dcmd.splice import Splice, inverse, spliced
+from dcmd.base.splice import Splice, inverse, spliced
 from tests.system.cards import contents, fsck, make_card, read_card, replay
 from tests.system.guest import copy_sparse
 

@@ -1,8 +1,8 @@
 from pathlib import Path
 
+from dcmd.base.images import TURNS
 from dcmd.training.evaluation import Answer, accuracy_after_rejecting, reliability, report
 from dcmd.training.photos import Photo
-from dcmd.vision.evidence import TURNS
 
 
 def answers(labels, said, error, confidence, has_up=True):

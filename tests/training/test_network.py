@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 
 from dcmd import SHIPPED
+from dcmd.base.images import TURNS, turned
 from dcmd.training import augment
 from dcmd.training.photos import read_photos
-from dcmd.vision.evidence import CATEGORIES, TURNS, last, turned
-from tests.jpeg.make import picture
+from dcmd.vision.evidence import CATEGORIES, last
+from tests.formats.jpeg.make import picture
 
 NEEDS_TORCH = 'needs PyTorch: pip install ".[network]"'
 
@@ -59,7 +60,7 @@ def test_a_resumed_run_is_the_same_run(photos, tmp_path, monkeypatch):
 def test_training_writes_models_that_the_engine_runs(photos, tmp_path, monkeypatch):
     """Downloads the pretrained backbone and the teacher."""
     pytest.importorskip("transformers", reason=NEEDS_TORCH)
-    from dcmd.errors import DcmdError
+    from dcmd.base.errors import DcmdError
     from dcmd.learning.reference import load_reference
     from dcmd.training import finetune
     from dcmd.training.network import train_network

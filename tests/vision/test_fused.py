@@ -1,8 +1,8 @@
 import pytest
 
 from dcmd import SHIPPED
-from dcmd.samples import drawn_landscape
-from dcmd.vision.evidence import TURNS, turned
+from dcmd.base.images import TURNS, turned
+from dcmd.bench.samples import drawn_landscape
 from dcmd.vision.fused import FusedEngine
 
 

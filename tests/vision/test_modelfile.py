@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from dcmd.errors import ModelError
+from dcmd.base.errors import ModelError
 from dcmd.vision.modelfile import load_arrays, save_arrays
 
 

@@ -1,0 +1,19 @@
+"""Pictures as arrays, and the four turns."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Image = NDArray[np.uint8]
+"""Height x width x 3, in OpenCV's BGR order."""
+Floats = NDArray[np.float32]
+
+TURNS = (0, 90, 180, 270)
+"""Clockwise degrees."""
+_ROTATIONS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
+
+
+def turned(image: Image, degrees: int) -> Image:
+    """Return the picture turned clockwise by a multiple of 90 degrees."""
+    code = _ROTATIONS.get(degrees % 360)
+    return np.ascontiguousarray(image if code is None else cv2.rotate(image, code))

@@ -1,0 +1,1 @@
+"""What dcmd remembers. Every SQL query is here."""

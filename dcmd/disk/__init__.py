@@ -1,0 +1,1 @@
+"""Volumes, walking folders, and the one durable write."""

@@ -1,0 +1,117 @@
+"""Edits that keep a file's size, written where they lie."""
+
+import os
+from collections.abc import Sequence
+from itertools import groupby
+from typing import BinaryIO
+
+import msgspec
+
+from dcmd.base.errors import RefusedError
+from dcmd.base.splice import FileChangedError, Splice
+from dcmd.disk.folder import Folder
+
+JOURNAL_SUFFIX = ".log"
+_SECTOR = 512
+_PAGE = 4096
+
+
+class Journal(msgspec.Struct, frozen=True):
+    """Lies beside a photo during a patch of several sectors, so that any board can finish it."""
+
+    name: bytes
+    size: int
+    mtime_ns: int
+    steps: list[Splice]
+
+
+def plan(photo: BinaryIO, splices: Sequence[Splice], backwards: bool) -> list[Splice] | None:
+    """Return the writes in their safe order, or None unless each is a single block write."""
+    if any(len(old) != len(new) for _, old, new in splices):
+        return None
+    if any(os.pread(photo.fileno(), len(old), offset) != old for offset, old, _ in splices):
+        raise FileChangedError
+    steps = [_trimmed(splice) for splice in splices if splice.old != splice.new]
+    block = _block_size(photo)
+    if not all(_within_one(block, [step]) for step in steps):
+        return None
+    return steps if backwards else steps[::-1]
+
+
+def patch(folder: Folder, name: str, photo: BinaryIO, steps: list[Splice]) -> None:
+    _check_mtime_can_be_kept(photo)
+    before = os.fstat(photo.fileno())
+    if _within_one(_SECTOR, steps):
+        _apply(photo, steps, before.st_mtime_ns)
+        return
+    journal = Journal(os.fsencode(name), before.st_size, before.st_mtime_ns, steps)
+    encoded = [msgspec.msgpack.encode(journal)]
+    with folder.work_file(JOURNAL_SUFFIX, encoded, photo.fileno()) as work:
+        os.fsync(work.file.fileno())
+        if not folder.is_fat:
+            os.fsync(folder.fd)
+        folder.check_unchanged(name, before)
+        work.keep = True
+        try:
+            _apply(photo, steps, before.st_mtime_ns)
+        except BaseException:
+            reverse = [Splice(offset, new, old) for offset, old, new in reversed(steps)]
+            _apply(photo, reverse, before.st_mtime_ns)
+            work.keep = False
+            raise
+        work.keep = False
+
+
+def finish(photo: BinaryIO, journal: Journal) -> bool:
+    """Complete a patch that had begun. Return False, and write nothing, for any other file."""
+    found = b"".join(os.pread(photo.fileno(), len(old), at) for at, old, _ in journal.steps)
+    old = b"".join(step.old for step in journal.steps)
+    new = b"".join(step.new for step in journal.steps)
+    had_begun = (
+        os.fstat(photo.fileno()).st_size == journal.size
+        and len(found) == len(old) == len(new)
+        and found != old
+        and all(byte in either for byte, *either in zip(found, old, new, strict=True))
+    )
+    if had_begun:
+        _apply(photo, journal.steps, journal.mtime_ns)
+    return had_begun
+
+
+def _check_mtime_can_be_kept(photo: BinaryIO) -> None:
+    status = os.fstat(photo.fileno())
+    if os.geteuid() not in (0, status.st_uid):
+        try:  # A FAT mount may still allow it.
+            os.utime(photo.fileno(), ns=(status.st_atime_ns, status.st_mtime_ns))
+        except PermissionError:
+            raise RefusedError("only its owner can keep its modification time") from None
+
+
+def _apply(photo: BinaryIO, steps: list[Splice], mtime_ns: int) -> None:
+    fd, block = photo.fileno(), _block_size(photo)
+    atime_ns = os.fstat(fd).st_atime_ns
+    for index, group in groupby(steps, key=lambda step: step.offset // block):
+        # The whole block, so that the kernel sends one request and not one for each dirty sector.
+        data = bytearray(os.pread(fd, block, index * block))
+        for offset, _, new in group:
+            data[offset % block : offset % block + len(new)] = new
+        os.pwrite(fd, data, index * block)
+        os.utime(fd, ns=(atime_ns, mtime_ns))
+        os.fsync(fd)
+
+
+def _block_size(photo: BinaryIO) -> int:
+    """The most that is sure to be contiguous both in memory and on the disk."""
+    return min(_PAGE, max(_SECTOR, os.fstatvfs(photo.fileno()).f_frsize))
+
+
+def _within_one(unit: int, steps: list[Splice]) -> bool:
+    ends = {at // unit for offset, _, new in steps for at in (offset, offset + len(new) - 1)}
+    return len(ends) <= 1
+
+
+def _trimmed(splice: Splice) -> Splice:
+    offset, old, new = splice
+    start = next(i for i in range(len(old)) if old[i] != new[i])
+    end = next(i for i in range(len(old), 0, -1) if old[i - 1] != new[i - 1])
+    return Splice(offset + start, old[start:end], new[start:end])

@@ -1,0 +1,127 @@
+"""What every file format gives, so that nothing above this package knows one from another.
+
+content = read_content(file, "IMG_1.JPG")
+image = content.pixels(min_side=160, memory_mb=64)
+edit = content.plan_edit(orientation=6, add=["beach"])
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import BinaryIO, ClassVar, Protocol
+
+from dcmd.base.errors import RefusedError
+from dcmd.base.images import Image
+from dcmd.base.splice import Splice
+
+
+@dataclass(frozen=True, kw_only=True)
+class Facts:
+    """What a file says about its picture."""
+
+    width: int
+    """As stored, like `height`."""
+    height: int
+    orientation: int = 1
+    """How viewers show the stored picture, as an EXIF Orientation."""
+    sensed_orientation: int | None = None
+    """The Orientation by the camera's own sensor. None if that is unrecorded, unclear or stale."""
+    make: str = ""
+    model: str = ""
+    serial: str = ""
+    taken: datetime | None = None
+    edited: bool = False
+    """Whether software other than the camera's seems to have saved the picture."""
+    keywords: tuple[str, ...] = ()
+    own_keywords: tuple[str, ...] = ()
+    """Those of `keywords` that are filed under dcmd."""
+    protection: str | None = None
+    """Why dcmd must neither turn nor tag this photo, as in "it is signed"."""
+    has_video: bool = False
+    """Whether a motion video in the file, or a Live Photo's beside it, belongs to the picture."""
+
+    @property
+    def camera(self) -> str:
+        repeats_make = self.model.lower().startswith(self.make.lower().partition(" ")[0])
+        return self.model if repeats_make else f"{self.make} {self.model}".strip()
+
+
+@dataclass(frozen=True)
+class Edit:
+    splices: list[Splice]
+    """If none changes the size, the file is valid after each one, applied from last to first."""
+    added: tuple[str, ...] = ()
+    """The keywords that the file did not have before."""
+    keyword_obstacle: str | None = None
+    """Why the keywords were left as they were."""
+
+
+@dataclass(frozen=True)
+class Rotation:
+    splices: list[Splice]
+    undo: bytes
+    """For `plan_unrotation`. Usually far smaller than the splices, which hold the picture twice."""
+
+
+class Editable(Protocol):
+    """A photo or a sidecar."""
+
+    def plan_edit(
+        self, orientation: int | None = None, add: Sequence[str] = (), remove: Sequence[str] = ()
+    ) -> Edit:
+        """Raises RefusedError if the orientation cannot be set safely."""
+
+
+class Content(ABC):
+    """What an open file holds. The constructor reads the header, and little else.
+
+    It and every method raise RefusedError, with the cause, for a file that they cannot handle.
+    """
+
+    kind: ClassVar[str]
+    """The format's name, for people."""
+    browser_type: ClassVar[str | None] = None
+    """The media type, if browsers show such a file the right way up."""
+    needs_sidecar: ClassVar[bool] = True
+    """Whether a change that the file cannot take goes into a new sidecar."""
+
+    facts: Facts
+    picture_hash: bytes
+    """Of samples of the picture data, whatever the metadata says. It finds copies, and proves
+    nothing. Catalogues store it, like `content_hash`, so neither recipe may change."""
+    content_hash: bytes
+    """Of `picture_hash`, the size and the metadata. Every edit changes it."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self.file = file
+
+    @abstractmethod
+    def check_complete(self) -> None:
+        """Refuse a file that is cut short. This is quick."""
+
+    def check_whole(self) -> None:
+        """Refuse a file that has a hole or damage. Called before a write, it may read it all."""
+        self.check_complete()
+
+    @abstractmethod
+    def preview(self) -> Image | None:
+        """A small embedded copy, as displayed. None if there is none to trust."""
+
+    @abstractmethod
+    def pixels(self, min_side: int, memory_mb: int) -> Image:
+        """The picture as displayed, reduced as far as a short side of `min_side` allows."""
+
+    @abstractmethod
+    def plan_edit(
+        self, orientation: int | None = None, add: Sequence[str] = (), remove: Sequence[str] = ()
+    ) -> Edit:
+        """See `Editable`."""
+
+    def plan_rotation(self, orientation: int, memory_mb: int) -> Rotation:
+        """Store the picture as it is displayed under `orientation`, losing nothing."""
+        raise RefusedError(f"dcmd does not rotate the pixels of a {self.kind} file")
+
+    def plan_unrotation(self, undo: bytes) -> list[Splice]:
+        """Return the splices that take a `Rotation` back."""
+        raise RefusedError(f"dcmd does not rotate the pixels of a {self.kind} file")

@@ -1,0 +1,1 @@
+"""EXIF, XMP, IPTC and TIFF directories, whichever format holds them."""

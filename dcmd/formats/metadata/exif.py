@@ -1,0 +1,169 @@
+"""What an EXIF block says, and which of its bytes are in use. It is never re-serialised."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
+
+from dcmd.formats.jpeg.segments import APP1, Segment
+from dcmd.formats.metadata.tiff import (
+    EMPTY_DIRECTORY,
+    ENTRY_SIZE,
+    IFD,
+    ORDERS,
+    UNIT_SIZES,
+    Directory,
+    Tiff,
+    find,
+)
+
+WIDTH, HEIGHT, MAKE, MODEL, ORIENTATION, SOFTWARE = 0x100, 0x101, 0x10F, 0x110, 0x112, 0x131
+STRIP_START, STRIP_LENGTH, JPEG_START, JPEG_LENGTH = 0x111, 0x117, 0x201, 0x202
+PROCESSING_SOFTWARE, XP_KEYWORDS, MAKER_NOTE = 0x0B, 0x9C9E, 0x927C
+PIXEL_WIDTH, PIXEL_HEIGHT, SERIAL = 0xA002, 0xA003, 0xA431
+_PHOTO_IFD = 0x8769
+_CHILDREN = (_PHOTO_IFD, 0x8825, 0xA005, 0x14A)  # and GPS, interoperability, sub-image
+_TAKEN, _TAKEN_SUBSECONDS = 0x9003, 0x9291
+
+IDENTIFIER = re.compile(rb".{0,4}?Exif\0.", re.DOTALL | re.IGNORECASE)
+_DATE = re.compile(r"(\d{4})\D(\d\d)\D(\d\d)\D(\d\d)\D(\d\d)\D(\d\d)", re.ASCII)
+
+# Maker notes whose offsets count from the note, plus this much, and not from the TIFF header.
+_OWN_BASE = {
+    b"OLYMPUS\0": 0,
+    b"OM SYSTEM\0": 0,
+    b"PENTAX \0": 0,
+    b"RICOH\0II": 0,
+    b"RICOH\0MM": 0,
+    b"FUJIFILM": 0,
+    b"Apple iOS\0": 0,
+    b"Nikon\0\2": 10,
+}
+# Where makers keep a directory that locates a preview: Nikon, Samsung, Olympus, Sony.
+_MAKER_CHILDREN = (0x11, 0x35, 0x2020, 0xB028)
+_MAX_CHILDREN = 16
+
+
+def is_exif(segment: Segment) -> bool:
+    return segment.marker == APP1 and bool(IDENTIFIER.match(segment.head))
+
+
+@dataclass(frozen=True)
+class Exif:
+    segment: Segment
+    tiff: Tiff
+
+    @cached_property
+    def main(self) -> Directory:
+        return self.tiff.directory(self.tiff.integer(4, 4))
+
+    @cached_property
+    def photo(self) -> Directory:
+        return self.tiff.child(self.main, _PHOTO_IFD)
+
+    @cached_property
+    def thumbnail(self) -> Directory:
+        return self.tiff.directory(self.tiff.link(self.main))
+
+    @cached_property
+    def links(self) -> list[int]:
+        """Where the standard directories are said to be, even if empty or out of range."""
+        parents = self.main + self.photo
+        children = [entry.word for entry in parents if entry.tag in _CHILDREN][:_MAX_CHILDREN]
+        return [
+            self.tiff.integer(4, 4),
+            *map(self.tiff.link, (self.main, self.thumbnail)),
+            *children,
+        ]
+
+    @cached_property
+    def directories(self) -> list[Directory]:
+        return [self.tiff.directory(at) for at in dict.fromkeys(self.links)]
+
+    @property
+    def thumbnail_jpeg(self) -> bytes:
+        at = self.tiff.number(self.thumbnail, JPEG_START)
+        return self.tiff.data[at : at + self.tiff.number(self.thumbnail, JPEG_LENGTH)]
+
+    @property
+    def taken(self) -> datetime | None:
+        if not (date := _DATE.match(self.tiff.text(self.photo, _TAKEN))):
+            return None
+        digits = self.tiff.text(self.photo, _TAKEN_SUBSECONDS)[:6]
+        micro = int(digits.ljust(6, "0")) if digits.isdecimal() else 0
+        year, month, day, hour, minute, second = map(int, date.groups())
+        try:
+            return datetime(year, month, day, hour, minute, second, micro)
+        except ValueError:  # a clock that was never set gives zeros
+            return None
+
+    @property
+    def windows_keywords(self) -> list[str]:
+        text = self.tiff.value(self.main, XP_KEYWORDS).decode("utf-16-le", errors="ignore")
+        return text.partition("\0")[0].split(";")
+
+    @property
+    def note_position(self) -> int:
+        entry = find(self.photo, MAKER_NOTE)
+        return self.tiff.position(entry) if entry else 0
+
+    @property
+    def note(self) -> bytes:
+        return self.tiff.value(self.photo, MAKER_NOTE)
+
+    @cached_property
+    def maker(self) -> tuple[Tiff, list[Directory]]:
+        """The maker note's view of the block, and its directories if it has the usual form."""
+        note, at = self.note, self.note_position
+        base = next((at + more for name, more in _OWN_BASE.items() if note.startswith(name)), 0)
+        views = [replace(self.tiff, order=order, base=base) for order in ORDERS.values()]
+        for skip in range(0, min(len(note), 22), 2):  # the signature's length varies by maker
+            for view in views:
+                if top := _plausible(view, at + skip):
+                    tags = [e.tag for e in top if e.tag in _MAKER_CHILDREN or e.type == IFD]
+                    starts = [base + e.word for e in top if e.tag in tags and e.size >= 4]
+                    return view, [top, *(_plausible(view, s) for s in starts[:_MAX_CHILDREN])]
+        return self.tiff, []
+
+    @cached_property
+    def spare(self) -> range:
+        """Positions of the padding that follows the thumbnail, if nothing can be using it."""
+        data = self.tiff.data
+        used = max(self._ends(), default=0)
+        used += used % 2
+        tail = data[used:]
+        is_padding = not tail.strip(b"\0") or not tail.strip(b"\xff")
+        # Zeros might be the data of a maker note that cannot be read, but not past a thumbnail.
+        is_closed = self.thumbnail_jpeg.startswith(b"\xff\xd8") or not self.note
+        return range(used, len(data)) if is_padding and is_closed else range(0)
+
+    def _ends(self) -> Iterator[int]:
+        yield from (at + EMPTY_DIRECTORY for at in self.links if at < len(self.tiff.data))
+        for tiff, directories in ((self.tiff, self.directories), self.maker):
+            for directory in filter(None, directories):
+                yield directory[-1].at + ENTRY_SIZE + 4
+                starts = ((tiff.position(entry), entry.size) for entry in directory)
+                yield from (at + size for at, size in starts if at < len(tiff.data))
+                if length := tiff.number(directory, JPEG_LENGTH):
+                    yield tiff.base + tiff.number(directory, JPEG_START) + length
+        if any(find(directory, STRIP_START) for directory in self.directories):
+            yield len(self.tiff.data)  # an uncompressed thumbnail may well end in black
+
+
+def _plausible(tiff: Tiff, at: int) -> Directory:
+    count = tiff.integer(at, 2)
+    if not 0 < count < 512 or tiff.integer(at + 4, 2) not in UNIT_SIZES:
+        return ()
+    directory = tiff.directory(at)
+    sound = sum(entry.type in UNIT_SIZES and entry.units < 1 << 24 for entry in directory)
+    return directory if sound > 0.75 * count else ()
+
+
+def parse_exif(segment: Segment, body: bytes) -> Exif | None:
+    """Return None for a damaged block, or for the continuation of the one before."""
+    found = IDENTIFIER.match(body)
+    data = body[found.end() :] if found else b""
+    if len(data) < 8 or not (order := ORDERS.get(data[:2])):
+        return None
+    return Exif(segment, Tiff(data, segment.end - len(data), order))

@@ -1,0 +1,101 @@
+"""TIFF directories, as EXIF, maker notes and MPF use them. Damage reads as absence."""
+
+import struct
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from dcmd.base.splice import Splice
+
+BYTE, ASCII, SHORT, LONG, UNDEFINED, IFD = 1, 2, 3, 4, 7, 13
+ENTRY_SIZE, EMPTY_DIRECTORY = 12, 6
+UNIT_SIZES = dict(enumerate((1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4), start=1))
+_INTEGERS = (BYTE, SHORT, LONG, 6, 8, 9, IFD)
+_MAX_ENTRIES = 1024
+
+Order = Literal["little", "big"]
+ORDERS: dict[bytes, Order] = {b"II": "little", b"MM": "big"}
+
+
+class Entry(NamedTuple):
+    at: int
+    tag: int
+    type: int
+    units: int
+    word: int
+    """The last four bytes: an offset, unless the value fits in them."""
+
+    @property
+    def field(self) -> int:
+        return self.at + 8
+
+    @property
+    def size(self) -> int:
+        return UNIT_SIZES.get(self.type, 0) * self.units
+
+
+Directory = tuple[Entry, ...]
+
+
+def find(directory: Directory, tag: int) -> Entry | None:
+    return next((entry for entry in directory if entry.tag == tag), None)
+
+
+@dataclass(frozen=True)
+class Tiff:
+    """A block of directories. Positions count from the start of `data`."""
+
+    data: bytes
+    start: int
+    """Where `data` lies in the file."""
+    order: Order
+    base: int = 0
+    """The position that stored offsets count from; maker notes have their own."""
+
+    def integer(self, at: int, size: int) -> int:
+        return int.from_bytes(self.data[at : at + size], self.order)
+
+    def directory(self, at: int) -> Directory:
+        if at < 8:
+            return ()
+        count = min(self.integer(at, 2), (len(self.data) - at - 2) // ENTRY_SIZE, _MAX_ENTRIES)
+        rows = self.data[at + 2 : at + 2 + max(count, 0) * ENTRY_SIZE]
+        fields = struct.iter_unpack("<HHII" if self.order == "little" else ">HHII", rows)
+        return tuple(Entry(at + 2 + i * ENTRY_SIZE, *row) for i, row in enumerate(fields))
+
+    def link(self, directory: Directory) -> int:
+        """The position of the next directory, or 0."""
+        return self.integer(directory[-1].at + ENTRY_SIZE, 4) if directory else 0
+
+    def child(self, directory: Directory, tag: int) -> Directory:
+        entry = find(directory, tag)
+        return self.directory(self.base + entry.word) if entry and entry.word else ()
+
+    def position(self, entry: Entry) -> int:
+        return entry.field if entry.size <= 4 else self.base + entry.word
+
+    def value(self, directory: Directory, tag: int) -> bytes:
+        if not (entry := find(directory, tag)):
+            return b""
+        return self.data[self.position(entry) : self.position(entry) + entry.size]
+
+    def number(self, directory: Directory, tag: int) -> int:
+        """The first integer of a tag, or 0."""
+        entry = find(directory, tag)
+        if not entry or entry.type not in _INTEGERS or not entry.units:
+            return 0
+        return self.integer(self.position(entry), UNIT_SIZES[entry.type])
+
+    def text(self, directory: Directory, tag: int) -> str:
+        return self.value(directory, tag).partition(b"\0")[0].decode(errors="replace").strip()
+
+    def pack_entry(self, tag: int, kind: int, value: int) -> bytes:
+        fields = ((tag, 2), (kind, 2), (1, 4), (value, UNIT_SIZES[kind]))
+        return b"".join(v.to_bytes(n, self.order) for v, n in fields).ljust(ENTRY_SIZE, b"\0")
+
+    def overwrite(self, at: int, new: bytes) -> Splice:
+        return Splice(self.start + at, self.data[at : at + len(new)], new)
+
+    def set_number(self, entry: Entry, kind: int, value: int) -> Splice:
+        """Make an entry hold one integer, whatever it held."""
+        packed = self.pack_entry(entry.tag, kind, value)
+        return self.overwrite(entry.at, packed[: 8 + UNIT_SIZES[kind]])

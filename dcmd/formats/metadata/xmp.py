@@ -1,0 +1,197 @@
+"""An XMP packet as a tree that remembers where each part lies, so that edits are splices."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import BinaryIO
+from xml.parsers import expat
+
+from dcmd.base.errors import RefusedError
+from dcmd.base.splice import Splice
+from dcmd.formats.jpeg.segments import APP1, Segment, read_body
+
+IDENTIFIER = b"http://ns.adobe.com/xap/1.0/\0"
+RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
+TIFF, EXIF = "http://ns.adobe.com/tiff/1.0/", "http://ns.adobe.com/exif/1.0/"
+MAX_DEPTH = 64
+
+Name = tuple[str, str]
+"""A namespace and a local name."""
+
+_EXTENSION = b"http://ns.adobe.com/xmp/extension/\0"
+_ATTRIBUTE = re.compile(rb"""\s+([^\s=<>]+)\s*=\s*("[^"]*"|'[^']*')""")
+_START_TAG = re.compile(rb"<[^\s/>]+((?:" + _ATTRIBUTE.pattern + rb")*)\s*/?>")
+_VERSION = "0123456789./"
+_CONTROLS = bytes(b if b >= 32 or b in b"\t\n\r" else 32 for b in range(256))
+
+
+def is_xmp(segment: Segment) -> bool:
+    return segment.marker == APP1 and segment.head.startswith((IDENTIFIER[:-1], b"XMP\0"))
+
+
+@dataclass
+class Node:
+    """An element, or an attribute. Positions count from the start of the packet."""
+
+    tag: str
+    scope: dict[str, str]
+    """Namespaces by prefix."""
+    start: int
+    inner_start: int
+    inner_end: int = 0
+    end: int = 0
+    text: str = ""
+    attributes: list["Node"] = field(default_factory=list)
+    children: list["Node"] = field(default_factory=list)
+
+    @property
+    def prefix(self) -> str:
+        """With its colon, if any."""
+        return self.tag[: self.tag.find(":") + 1]
+
+    @property
+    def name(self) -> Name:
+        return self.scope.get(self.prefix[:-1], ""), self.tag[len(self.prefix) :]
+
+    @property
+    def qualifiers(self) -> list["Node"]:
+        return [node for node in self.attributes if not node.tag.startswith("xmlns")]
+
+    @property
+    def is_self_closed(self) -> bool:
+        return self.inner_start == self.end
+
+
+@dataclass(frozen=True)
+class Packet:
+    segment: Segment
+    data: bytes
+    """The segment's body from its first tag."""
+
+    @property
+    def start(self) -> int:
+        return self.segment.end - len(self.data)
+
+    @cached_property
+    def encoding(self) -> str:
+        """The standard demands UTF-8, but some programs write Latin-1."""
+        try:
+            self.data[: self.data.rfind(b">") + 1].decode()
+        except UnicodeDecodeError:
+            return "iso-8859-1"
+        return "utf-8"
+
+    @cached_property
+    def root(self) -> Node:
+        """Raises RefusedError if the packet cannot be read."""
+        return _parse(self.data, self.encoding)
+
+    @property
+    def rdf(self) -> Node:
+        for node in (self.root, *self.root.children):
+            if node.name == (RDF, "RDF"):
+                return node
+        raise RefusedError("its XMP has no RDF element")
+
+    @property
+    def descriptions(self) -> list[Node]:
+        """Those about the photo. One with a node ID is a part of some property's value."""
+        nodes = self.rdf.children
+        return [node for node in nodes if all(a.name != (RDF, "nodeID") for a in node.attributes)]
+
+    def properties(self, name: Name) -> Iterator[Node]:
+        """The photo's own properties of this name: not those nested in a history or a region."""
+        for description in self.descriptions:
+            nodes = (*description.attributes, *description.children)
+            yield from (node for node in nodes if _resembles(node.name, name))
+
+    def mentions(self, name: Name) -> bool:
+        """A quick test that needs no parsing, and so also works on a damaged packet."""
+        return name[1].lower().encode() in self.data.lower()
+
+    def replace(self, start: int, end: int, text: str) -> Splice:
+        new = text.encode(self.encoding, errors="xmlcharrefreplace")
+        return Splice(self.start + start, self.data[start:end], new)
+
+    def append(self, node: Node, text: str) -> Splice:
+        if node.is_self_closed:
+            return self.replace(node.end - 2, node.end, f">{text}</{node.tag}>")
+        return self.replace(node.inner_end, node.inner_end, text)
+
+    def set_number(self, name: Name, value: int) -> list[Splice]:
+        """Change a property wherever it has a value. A missing one is not added."""
+        if not self.mentions(name):
+            return []
+        nodes = (node for node in self.properties(name) if not node.is_self_closed)
+        return [self.replace(node.inner_start, node.inner_end, str(value)) for node in nodes]
+
+
+def read_extension(file: BinaryIO, segments: Iterable[Segment]) -> Iterator[bytes]:
+    """Yield extended XMP in pieces that overlap, so that a search for a name cannot miss it."""
+    text = b""
+    for segment in segments:
+        if segment.marker == APP1 and segment.head.startswith(_EXTENSION):
+            text = text[-64:] + read_body(file, segment)[len(_EXTENSION) + 40 :]  # checksum, place
+            yield text
+
+
+def _resembles(found: Name, name: Name) -> bool:
+    """Like lenient readers, forgive letter case, a namespace's version, and a missing one."""
+    if found[1].lower() != name[1].lower():
+        return False
+    return found[0].rstrip(_VERSION) in ("", name[0].rstrip(_VERSION))
+
+
+def parse_xmp(segment: Segment, body: bytes) -> Packet:
+    return Packet(segment, body[max(body.find(b"<"), 0) :])
+
+
+def _parse(data: bytes, encoding: str) -> Node:
+    clean = data.translate(_CONTROLS)  # XML forbids them, but cameras leave NULs in strings
+    parser = expat.ParserCreate(encoding)
+    stack = [document := Node("", {}, 0, 0)]
+
+    def refuse_doctype(*_: object) -> None:
+        raise RefusedError("its XMP has a document type declaration")
+
+    def open_element(tag: str, values: dict[str, str]) -> None:
+        if len(stack) > MAX_DEPTH:
+            raise RefusedError(f"its XMP is nested more than {MAX_DEPTH} deep")
+        if not (found := _START_TAG.match(clean, parser.CurrentByteIndex)):
+            raise RefusedError("its XMP is not in UTF-8")
+        declared = {k[6:]: v for k, v in values.items() if k.partition(":")[0] == "xmlns"}
+        scope = stack[-1].scope | declared if declared else stack[-1].scope
+        node = Node(tag, scope, *found.span())
+        for pair in _ATTRIBUTE.finditer(clean, *found.span(1)):
+            name, start, end = pair[1].decode(encoding), pair.start(), pair.end()
+            node.attributes.append(
+                Node(name, scope, start, pair.start(2) + 1, end - 1, end, values[name])
+            )
+        stack[-1].children.append(node)
+        stack.append(node)
+
+    def close_element(_: str) -> None:
+        node = stack.pop()
+        if clean[node.inner_start - 2] == ord("/"):
+            node.inner_end = node.end = node.inner_start
+        else:
+            node.inner_end = parser.CurrentByteIndex
+            node.end = clean.index(b">", node.inner_end) + 1
+
+    def add_text(text: str) -> None:
+        stack[-1].text += text
+
+    parser.buffer_text = True
+    parser.StartDoctypeDeclHandler = refuse_doctype
+    parser.StartElementHandler = open_element
+    parser.EndElementHandler = close_element
+    parser.CharacterDataHandler = add_text
+    try:
+        parser.Parse(clean, True)
+    except expat.ExpatError as error:
+        if len(stack) > 1 or not document.children:  # junk after the root does no harm
+            raise RefusedError(f"its XMP is damaged ({error})") from error
+    finally:
+        parser.StartElementHandler = parser.EndElementHandler = None  # they hold it in a cycle
+    return document.children[0]

@@ -1,1 +1,0 @@
-"""JPEG files as bytes: segments, EXIF, XMP, previews and edits. Knows no models or policy."""

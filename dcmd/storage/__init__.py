@@ -1,1 +1,0 @@
-"""Crash-safe writes, the catalogue and undo records. Knows nothing of pixels."""

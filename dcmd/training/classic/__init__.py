@@ -1,0 +1,1 @@
+"""Training for the engines of the two source papers."""

@@ -1,0 +1,54 @@
+"""What released versions have stored still opens. The files in released/ never change."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from hashlib import sha256
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from dcmd.catalogue.database import FILE, Catalogue
+from dcmd.catalogue.records import Photo
+from dcmd.config import Config
+from dcmd.learning.examples import image_of
+from dcmd.learning.store import load_lesson
+from dcmd.process.corrections import Corrections
+from tests import needs
+
+ORIGINALS = {
+    "tag.jpg": "b0782cc61f95a28193878542c87eb83aa9633648b4b4edb2dc27d8f0896c8970",
+    "pixels.jpg": "20bb18ae01a531b3650e144d23d7905c7bdd3371b5e5d40a4690b6a60465d5f2",
+}
+
+
+@pytest.fixture(params=sorted(Path(__file__).with_name("released").iterdir()), ids=lambda p: p.name)
+def state(request, tmp_path):
+    state = shutil.copytree(request.param, tmp_path / "state")
+    with closing(sqlite3.connect(state / FILE)) as database:
+        database.executescript((state / "catalogue.sql").read_text())
+    return state
+
+
+@pytest.mark.parametrize(
+    "name", ["tag.jpg", pytest.param("pixels.jpg", marks=needs.program("jpegtran"))]
+)
+def test_a_photo_is_recognised_and_undone(state, name):
+    with Corrections(Config(state_dir=state)) as person:
+        assert person.undo(state / name).status == "changed"
+    assert sha256((state / name).read_bytes()).hexdigest() == ORIGINALS[name]
+
+
+def test_records_choices_and_examples_are_whole(state):
+    with Catalogue(state) as catalogue:
+        photos = list(catalogue.select(Photo))
+        assert [(photo.turned, photo.keyword) for photo in photos] == [(90, "mountains")] * 2
+        assert [catalogue.choice(photo.picture).category for photo in photos] == ["mountains"] * 2
+        assert [image_of(e).shape for e in catalogue.newest_examples(9)] == [(64, 48, 3)] * 2
+
+
+def test_a_lesson_says_what_it_said(state):
+    lesson = load_lesson(state)
+    assert lesson.categories[-1] == "cats"
+    assert np.hstack(lesson.adjustments(lesson.centres)).tolist() == [list(range(10))]

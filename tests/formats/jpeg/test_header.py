@@ -1,0 +1,136 @@
+import io
+import struct
+from datetime import datetime
+
+import pytest
+
+from dcmd.base.errors import RefusedError
+from dcmd.formats.jpeg.header import MAX_FILE_BYTES, check_complete, read_header
+from dcmd.formats.jpeg.pixels import read_preview
+from tests.formats.jpeg.awkward import PREVIEW, jpeg
+from tests.formats.jpeg.judge import header_of
+from tests.formats.jpeg.make import (
+    ASCII,
+    LONG,
+    camera_jpeg,
+    exif,
+    packet,
+    picture,
+    segment,
+    with_mpf,
+)
+
+LARGE = picture(1024, 768)
+VIDEO = b"\0\0\0\x18ftypmp42" + bytes(range(255)) * 100
+
+
+class Counting(io.BytesIO):
+    count = 0
+
+    def read(self, size):
+        self.count += len(data := super().read(size))
+        return data
+
+
+def sized(width, height):
+    data = jpeg()
+    at = data.index(b"\xff\xc0") + 5
+    return data[:at] + struct.pack(">HH", height, width) + data[at + 4 :]
+
+
+def test_the_cameras_facts_are_read():
+    taken = datetime(2024, 5, 6, 7, 8, 9, 120_000)
+    header = header_of(jpeg(orientation=6, make="Canon ", model="R6", serial="12", taken=taken))
+    assert (header.width, header.height, header.progressive) == (64, 48, False)
+    assert (header.orientation, header.has_orientation) == (6, True)
+    assert (header.make, header.model, header.serial, header.taken) == ("Canon", "R6", "12", taken)
+    assert (header.edited, header.signed, header.keywords) == (False, False, ())
+
+
+@pytest.mark.parametrize("orientation", [None, 0, 9])
+def test_a_missing_or_invalid_orientation_is_upright(orientation):
+    header = header_of(jpeg(orientation=orientation))
+    assert (header.orientation, header.has_orientation) == (1, False)
+
+
+def test_a_clock_that_was_never_set_gives_no_time():
+    assert header_of(jpeg(exif(photo=[(0x9003, ASCII, "0000:00:00 00:00:00")]))).taken is None
+
+
+def test_signs_of_an_editor():
+    assert header_of(jpeg(software="GIMP 2.10")).edited
+    assert header_of(jpeg(xmp=packet("", 'xmp:CreatorTool="Adobe Lightroom"'))).edited
+    assert header_of(jpeg(xmp=packet("<xmpMM:History/>"))).edited
+    assert header_of(jpeg(exif(photo=[(0xA002, LONG, 48), (0xA003, LONG, 64)]))).edited
+    assert not header_of(jpeg(software="HDR+ 1.0", xmp=packet("", 'xmp:CreatorTool="Z 9"'))).edited
+
+
+@pytest.mark.parametrize(
+    ("reason", "data"),
+    [
+        ("empty", b""),
+        ("not a JPEG", b"hello"),
+        ("a PNG", b"\x89PNG\r\n\x1a\n"),
+        ("a HEIC", b"\0\0\0\x18ftypheic"),
+        ("no picture", jpeg(make="Canon")[:100]),
+        ("no valid frame", jpeg().replace(b"\xff\xc0", b"\xff\xfe")),
+        ("zero", sized(64, 0)),
+        ("megapixels", sized(20_000, 20_000)),
+        ("segments", jpeg(segment(0xFE, b"") * 5000)),
+        ("EXIF and XMP", jpeg(exif(padding=60_000) * 20)),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_refusals_name_the_cause(reason, data):
+    with pytest.raises(RefusedError, match=reason):
+        header_of(data)
+
+
+def test_a_huge_file_is_refused():
+    class Huge(io.BytesIO):
+        def seek(self, offset, whence=0):
+            return MAX_FILE_BYTES + 1 if whence else super().seek(offset)
+
+    with pytest.raises(RefusedError, match="larger than"):
+        read_header(Huge(jpeg()))
+
+
+def test_200_megapixels_are_allowed():
+    assert header_of(sized(16_320, 12_240)).width == 16_320
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+@pytest.mark.parametrize("fill", [b"", bytes(100), bytes(100_000), b"\xff" * 100, VIDEO], ids=len)
+def test_truncation_is_found_whatever_follows(progressive, fill):
+    data = jpeg(thumbnail=PREVIEW, progressive=progressive)
+    check_complete(io.BytesIO(data + fill), header_of(data + fill))
+    cut = data[:-40] + fill
+    with pytest.raises(RefusedError, match="truncated"):
+        check_complete(io.BytesIO(cut), header_of(cut))
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        camera_jpeg(LARGE, segments=[segment(0xE2, bytes(60_000))], trailer=bytes(500)),
+        camera_jpeg(LARGE, trailer=VIDEO + b"SEFT"),
+        camera_jpeg(LARGE, xmp=packet("", f'MicroVideoOffset="{len(VIDEO)}"'), trailer=VIDEO),
+        with_mpf(camera_jpeg(LARGE), PREVIEW) + VIDEO,
+    ],
+    ids=["padded", "samsung", "motion", "mpf"],
+)
+def test_usual_files_are_checked_without_reading_the_picture(data):
+    file = Counting(data)
+    check_complete(file, read_header(file))
+    assert file.count < 8000
+
+
+def test_large_camera_files_need_few_bytes(shared):
+    paths = [p for p in (shared / "camera").iterdir() if p.stat().st_size > 1_500_000]
+    assert paths
+    for path in paths:
+        file = Counting(path.read_bytes())
+        header = read_header(file)
+        check_complete(file, header)
+        read_preview(file, header)
+        assert file.count < 224 << 10, path.name

@@ -1,0 +1,156 @@
+"""A photo is known by its content, and what people did to it is final."""
+
+import os
+import shutil
+import subprocess
+
+import cv2
+import pytest
+
+from dcmd.base.images import turned
+from dcmd.catalogue.database import Catalogue
+from dcmd.catalogue.records import Example
+from tests import needs
+from tests.formats.jpeg.make import camera_jpeg
+from tests.process.scenes import header_of, shoot
+
+
+def exiftool(path, *changes):
+    subprocess.run(["exiftool", "-q", "-P", "-overwrite_original", *changes, path], check=True)
+
+
+def test_a_renamed_photo_is_known_and_can_be_undone(run, card, person, config):
+    original = shoot(card / "a.jpg", 90).read_bytes()
+    run(card / "a.jpg")
+    renamed = (card / "a.jpg").rename(card / os.fsdecode(b"caf\xe9 \n'x'.JPEG"))
+    assert run(renamed).route == "known"
+    with Catalogue(config.state_dir) as catalogue:
+        assert catalogue.totals().photos == 1
+    person.undo(renamed)
+    assert renamed.read_bytes() == original
+
+
+def test_a_second_card_with_the_same_names(run, card, person, tmp_path):
+    original = shoot(card / "a.jpg", 90).read_bytes()
+    run(card / "a.jpg")
+    first = shutil.move(card / "a.jpg", tmp_path / "first.jpg")
+    assert run(shoot(card / "a.jpg", 270, seed=1)).turn == 270
+    person.undo(first)
+    assert first.read_bytes() == original
+
+
+def test_copies_are_each_fixed_and_each_undone(run, card, person):
+    copies = [shoot(card / name, 90) for name in ("a.jpg", "b.jpg")]
+    original = copies[0].read_bytes()
+    assert [run(copy).turn for copy in copies] == [90, 90]
+    assert [person.undo(copy).status for copy in copies] == ["changed", "changed"]
+    assert [copy.read_bytes() for copy in copies] == [original, original]
+
+
+def test_undo_takes_back_a_whole_chain_of_edits(run, card, person):
+    photo = shoot(card / "a.jpg", 90)
+    original = photo.read_bytes()
+    run(photo)
+    for _ in range(5):  # More than a full circle, so that the same bytes come round again.
+        person.correct(photo, 90)
+    person.correct(photo, category="water")
+    assert person.undo(photo).status == "changed"
+    assert photo.read_bytes() == original
+    assert person.undo(photo).status == "unchanged"
+
+
+def test_undo_is_final_even_for_a_copy(run, card, person):
+    photo = shoot(card / "a.jpg", 90)
+    run(photo)
+    person.undo(photo)
+    copy = shutil.copy(photo, card / "b.jpg")
+    assert [outcome.status for outcome in run(photo, copy, again=True)] == ["unchanged"] * 2
+
+
+def test_a_turn_is_final_but_the_photo_is_still_tagged(run, card, person):
+    photo = shoot(card / "a.jpg")
+    assert person.correct(photo, 90).status == "changed"
+    outcome = run(photo)
+    assert (outcome.best_turn, outcome.turn, outcome.review) == (270, 0, False)
+    assert (header_of(photo).orientation, outcome.keyword) == (6, "mountains")
+
+
+def test_a_chosen_category_is_final(run, card, person):
+    photo = shoot(card / "a.jpg")
+    run(photo)
+    person.correct(photo, category="water")
+    assert run(photo, again=True).category == "water"
+    assert "water" in header_of(photo).keywords
+    assert "mountains" not in header_of(photo).keywords
+
+
+@pytest.mark.parametrize("offset", [-3000, -3])
+def test_undo_refuses_a_file_changed_anywhere(run, card, person, offset):
+    photo = shoot(card / "a.jpg", 90, quality=100, trailer=bytes(40_000))
+    run(photo)
+    changed = bytearray(photo.read_bytes())
+    changed[offset] ^= 1
+    photo.write_bytes(changed)
+    outcome = person.undo(photo)
+    assert outcome.status == "skipped"
+    assert "another program" in outcome.reason
+    assert photo.read_bytes() == changed
+
+
+def test_undo_passes_over_files_that_dcmd_never_changed(card, person):
+    (card / "empty.jpg").touch()
+    assert person.undo(card / "empty.jpg").status == "unchanged"
+    assert person.undo(shoot(card / "a.jpg")).status == "unchanged"
+
+
+def test_a_correction_refuses_a_file_other_than_the_one_expected(card, person):
+    photo = shoot(card / "a.jpg")
+    assert person.correct(photo, 90, expected=b"another").status == "skipped"
+    assert header_of(photo).orientation == 1
+
+
+def test_an_original_put_back_is_not_turned_again(run, card):
+    photo = shoot(card / "a.jpg", 90)
+    run(photo)
+    outcome = run(shoot(photo, 90))
+    assert (outcome.turn, outcome.review) == (0, True)
+    assert run(shoot(photo, 90)).turn == 0
+    assert run(photo, again=True).turn == 0
+
+
+@needs.program("exiftool")
+@pytest.mark.parametrize("name", ["a.jpg", "renamed.jpg"])
+def test_overruled_by_a_tag_in_another_program(run, card, person, name):
+    photo = shoot(card / "a.jpg", 90)
+    run(photo)
+    exiftool(photo, "-Orientation#=1")
+    photo = photo.rename(card / name)
+    assert [run(photo, again=again).turn for again in (False, True)] == [0, 0]
+    assert "another program" in person.undo(photo).reason
+
+
+def test_overruled_by_a_program_that_rewrites_the_pixels(run, card):
+    photo = shoot(card / "a.jpg", 90)
+    run(photo)
+    photo.write_bytes(camera_jpeg(turned(cv2.imread(str(photo)), 270), quality=80))
+    assert [run(photo, again=again).turn for again in (False, True)] == [0, 0]
+
+
+@needs.program("exiftool")
+def test_a_keyword_that_a_person_removed_stays_away(run, card):
+    photo = shoot(card / "a.jpg")
+    run(photo)
+    exiftool(photo, "-XMP:Subject=holiday", "-XMP:HierarchicalSubject=")
+    assert [run(photo, again=again).status for again in (False, True)] == ["unchanged"] * 2
+
+
+def test_corrections_become_examples_until_undone(run, card, person, config):
+    photo = shoot(card / "a.jpg", 90)
+    run(photo, caution="always-ask")
+    with Catalogue(config.state_dir) as catalogue:
+        assert person.correct(photo, category="water").review
+        assert [(e.is_upright, e.category) for e in catalogue.select(Example)] == [(0, "water")]
+        assert not person.correct(photo, 90).review
+        assert [(e.is_upright, e.category) for e in catalogue.select(Example)] == [(1, "water")]
+        person.undo(photo)
+        assert list(catalogue.select(Example)) == []

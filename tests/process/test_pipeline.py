@@ -1,0 +1,233 @@
+import errno
+import os
+import shutil
+import threading
+from concurrent.futures import Future
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from dcmd.catalogue.database import Catalogue
+from dcmd.disk.safewrite import SafeWriter
+from dcmd.process.pipeline import Pipeline
+from tests import needs
+from tests.process.scenes import header_of, shoot
+
+
+def open_files(folder):
+    targets = []
+    for link in Path("/proc/self/fd").iterdir():
+        with suppress(FileNotFoundError):  # The writer's thread has just closed it.
+            targets.append(link.readlink())
+    return [target for target in targets if target.is_relative_to(folder)]
+
+
+@pytest.mark.parametrize(("turn", "orientation"), [(0, 1), (90, 6), (180, 3), (270, 8)])
+def test_turns_and_tags_in_place(run, card, turn, orientation):
+    photo = shoot(card / "a.jpg", turn)
+    photo.chmod(0o640)
+    os.utime(photo, (1e9, 1e9))
+    outcome = run(photo)
+    assert (outcome.status, outcome.turn, outcome.best_turn) == ("changed", turn, turn)
+    assert header_of(photo).orientation == orientation
+    assert "mountains" in header_of(photo).keywords
+    assert (photo.stat().st_mtime, photo.stat().st_mode & 0o777) == (1e9, 0o640)
+    assert list(card.iterdir()) == [photo]
+
+
+def test_second_run_looks_at_nothing_and_changes_nothing(run, card, engine):
+    photo = shoot(card / "a.jpg", 90)
+    run(photo)
+    fixed, engine.looks = photo.read_bytes(), []
+    outcome = run(photo)
+    assert (outcome.status, outcome.route, outcome.best_turn) == ("unchanged", "known", 0)
+    assert outcome.category == "mountains"
+    assert "header" not in outcome.stages
+    assert (photo.read_bytes(), engine.looks) == (fixed, [])
+
+
+def test_dry_run_writes_nothing_and_predicts_the_real_run(run, card, config):
+    photo = shoot(card / "a.jpg", 90)
+    original = photo.read_bytes()
+    dry = run(photo, dry_run=True)
+    assert photo.read_bytes() == original
+    assert not config.state_dir.exists()
+    real = run(photo)
+    assert (dry.status, dry.turn, dry.keyword) == (real.status, real.turn, real.keyword)
+
+
+def test_other_gets_no_keyword(run, card, engine):
+    engine.category = "other"
+    photo = shoot(card / "a.jpg")
+    original = photo.read_bytes()
+    assert run(photo).status == "unchanged"
+    assert photo.read_bytes() == original
+
+
+def test_bad_files_are_named_and_stop_nothing(run, card):
+    whole = shoot(card / "whole.jpg", 90).read_bytes()
+    contents = {
+        "empty": b"",
+        "PNG": b"\x89PNG\r\n\x1a\n" + bytes(99),
+        "truncated": whole[:-900],
+        "signed": shoot(card / "signed.jpg", 90, 1, signed=True).read_bytes(),
+        "write-protected": whole,
+    }
+    for cause, data in contents.items():
+        (card / f"{cause}.jpg").write_bytes(data)
+    (card / "write-protected.jpg").chmod(0o444)
+    (card / "symlink.jpg").symlink_to("whole.jpg")
+    causes = [*contents, "symlink"]
+    *skipped, missing, good = run(*(card / f"{n}.jpg" for n in [*causes, "missing", "whole"]))
+    for cause, outcome in zip(causes, skipped, strict=True):
+        assert (outcome.status, outcome.turn) == ("skipped", 0)
+        assert cause in outcome.reason
+    assert {cause: (card / f"{cause}.jpg").read_bytes() for cause in contents} == contents
+    assert (missing.status, missing.errno) == ("failed", errno.ENOENT)
+    assert good.turn == 90
+
+
+def test_a_photo_is_dealt_with_once_its_protection_goes(run, card):
+    photo = shoot(card / "a.jpg", 90)
+    photo.chmod(0o444)
+    assert run(photo).status == "skipped"
+    photo.chmod(0o644)
+    assert run(photo).turn == 90
+
+
+def test_a_failed_write_is_tried_again(run, card, monkeypatch, person):
+    def full_disk(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    photo = shoot(card / "a.jpg", 90)
+    original = photo.read_bytes()
+    with monkeypatch.context() as patch:
+        patch.setattr(SafeWriter, "rewrite", full_disk)
+        outcome = run(photo)
+    assert (outcome.status, outcome.errno, outcome.turn) == ("failed", errno.ENOSPC, 0)
+    assert run(photo).turn == 90
+    person.undo(photo)
+    assert photo.read_bytes() == original
+
+
+def test_undo_survives_a_power_cut_before_the_record_was_saved(run, card, config, person):
+    photo = shoot(card / "a.jpg", 90, make="Acme", model="One", orientation=1)
+    original = photo.read_bytes()
+    run(photo)
+    with Catalogue(config.state_dir) as catalogue:
+        catalogue.sql.execute("DELETE FROM photos")
+        assert run(photo).status == "unchanged"
+        assert not catalogue.has_sensor("Acme One")
+    person.undo(photo)
+    assert photo.read_bytes() == original
+
+
+def test_a_person_who_gets_there_first_is_not_overruled(run, card, engine, person):
+    photo = shoot(card / "a.jpg", 90)
+
+    def turn_by_hand():
+        engine.meanwhile = lambda: None
+        person.correct(photo, 180)
+
+    engine.meanwhile = turn_by_hand
+    assert (run(photo).turn, header_of(photo).orientation) == (0, 3)
+
+
+def test_the_same_file_twice_is_turned_once(run, card):
+    photo = shoot(card / "a.jpg", 90)
+    assert [(o.status, o.turn) for o in run(photo, photo)] == [("changed", 90), ("unchanged", 0)]
+    assert header_of(photo).orientation == 6
+
+
+def test_stopping_early_leaves_no_file_open(config, engine, card):
+    photos = [shoot(card / f"{n}.jpg", 90, n) for n in range(8)]
+    with Pipeline(config) as pipeline:
+        outcomes = pipeline.process_all(photos)
+        next(outcomes)
+        assert open_files(card)
+        outcomes.close()
+        assert open_files(card) == []
+
+
+def test_an_interrupt_drops_the_writes_that_wait(config, engine, card, monkeypatch):
+    photos = [shoot(card / f"{n}.jpg", 90, n) for n in range(8)]
+    has_begun, may_end = threading.Event(), threading.Event()
+    rewrite, result = SafeWriter.rewrite, Future.result
+
+    def slow_rewrite(*arguments):
+        has_begun.set()
+        may_end.wait()
+        rewrite(*arguments)
+
+    def paths():
+        yield from photos
+        has_begun.wait()
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(SafeWriter, "rewrite", slow_rewrite)
+    monkeypatch.setattr(Future, "result", lambda write: may_end.set() or result(write))
+    with Pipeline(config) as pipeline, pytest.raises(KeyboardInterrupt):
+        list(pipeline.process_all(paths(), lead=12))
+    assert [header_of(photo).orientation for photo in photos] == [6, 1, 1, 1, 1, 1, 1, 1]
+    assert open_files(card) == []
+
+
+def test_new_settings_apply_to_known_photos(run, card):
+    photo = shoot(card / "a.jpg", 90)
+    asked = run(photo, caution="always-ask", keywords=False)
+    assert (asked.status, asked.review) == ("unchanged", True)
+    done = run(photo)
+    assert (done.turn, done.keyword, done.review) == (90, "mountains", False)
+
+
+def test_judging_again_replaces_only_dcmds_keyword(run, card, engine):
+    photo = shoot(card / "a.jpg")
+    run(photo)
+    engine.category = "water"
+    assert run(photo).status == "unchanged"
+    assert run(photo, again=True).keyword == "water"
+    assert "mountains" not in header_of(photo).keywords
+
+
+class TestSensors:
+    camera = {"make": "Acme", "model": "Acme One"}  # noqa: RUF012
+
+    def test_a_camera_with_a_sensor_is_remembered(self, run, card):
+        run(shoot(card / "a.jpg", 90, orientation=6, **self.camera))
+        outcome = run(shoot(card / "b.jpg", 90, 1, orientation=1, **self.camera))
+        assert (outcome.turn, outcome.review) == (0, True)
+
+    def test_the_proof_may_come_later_on_the_card(self, run, card):
+        shoot(card / "b.jpg", 90, orientation=6, **self.camera)
+        assert run(shoot(card / "a.jpg", 90, 1, orientation=1, **self.camera)).review
+
+    def test_dcmds_own_tags_prove_nothing(self, run, card):
+        run(shoot(card / "b.jpg", 90, orientation=1, **self.camera))
+        run(card / "b.jpg", again=True)
+        assert run(shoot(card / "a.jpg", 90, 1, orientation=1, **self.camera)).turn == 90
+
+
+@needs.program("jpegtran")
+def test_pixel_rotation_is_undone_exactly(run, card, person):
+    photo = shoot(card / "a.jpg", 90, orientation=1, thumbnail=True)
+    original = photo.read_bytes()
+    assert run(photo, rotate="pixels", dry_run=True).turn == 90
+    assert run(photo, rotate="pixels").turn == 90
+    header = header_of(photo)
+    assert (header.orientation, header.width, header.height) == (1, 240, 320)
+    assert run(photo, rotate="pixels", again=True).status == "unchanged"
+    moved = shutil.move(photo, card / "b.jpg")
+    assert person.undo(moved).status == "changed"
+    assert moved.read_bytes() == original
+    assert run(moved, rotate="pixels", again=True).status == "unchanged"
+
+
+@needs.program("jpegtran")
+def test_pixel_rotation_leaves_an_undone_photo_alone(run, card, person):
+    photo = shoot(card / "a.jpg", 90, orientation=6)
+    original = photo.read_bytes()
+    assert run(photo, rotate="pixels").status == "changed"
+    person.undo(photo)
+    assert run(photo, rotate="pixels", again=True).status == "unchanged"
+    assert photo.read_bytes() == original
