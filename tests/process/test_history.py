@@ -80,8 +80,8 @@ def test_a_chosen_category_is_final(run, card, person):
     run(photo)
     person.correct(photo, category="water")
     assert run(photo, again=True).category == "water"
-    assert "water" in header_of(photo).keywords
-    assert "mountains" not in header_of(photo).keywords
+    assert "water" in header_of(photo).facts.keywords
+    assert "mountains" not in header_of(photo).facts.keywords
 
 
 @pytest.mark.parametrize("offset", [-3000, -3])

@@ -31,7 +31,7 @@ def test_turns_and_tags_in_place(run, card, turn, orientation):
     outcome = run(photo)
     assert (outcome.status, outcome.turn, outcome.best_turn) == ("changed", turn, turn)
     assert header_of(photo).orientation == orientation
-    assert "mountains" in header_of(photo).keywords
+    assert "mountains" in header_of(photo).facts.keywords
     assert (photo.stat().st_mtime, photo.stat().st_mode & 0o777) == (1e9, 0o640)
     assert list(card.iterdir()) == [photo]
 
@@ -187,7 +187,7 @@ def test_judging_again_replaces_only_dcmds_keyword(run, card, engine):
     engine.category = "water"
     assert run(photo).status == "unchanged"
     assert run(photo, again=True).keyword == "water"
-    assert "mountains" not in header_of(photo).keywords
+    assert "mountains" not in header_of(photo).facts.keywords
 
 
 class TestSensors:

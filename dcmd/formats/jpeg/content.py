@@ -6,17 +6,15 @@ from typing import BinaryIO
 
 from dcmd.base.images import Image
 from dcmd.base.splice import Splice
-from dcmd.formats.interface import Content, Edit, Facts, Rotation
+from dcmd.formats.interface import Content, Edit, Rotation
 from dcmd.formats.jpeg.edit import plan_edit
 from dcmd.formats.jpeg.header import check_complete, read_header
 from dcmd.formats.jpeg.pixels import read_pixels, read_preview
 from dcmd.formats.jpeg.rotate import rotate_pixels
 from dcmd.formats.jpeg.segments import read_at
 from dcmd.formats.jpeg.unrotate import unrotate
-from dcmd.formats.metadata.keywords import ROOT
 
 _SAMPLE = 8192
-_SIGNED = "it is signed (C2PA), and any edit would break the signature"
 
 
 class Jpeg(Content):
@@ -34,19 +32,7 @@ class Jpeg(Content):
         self.picture_hash = picture.digest()
         whole = self.picture_hash + header.digest + b"%d" % header.size
         self.content_hash = blake2b(whole, digest_size=16).digest()
-        self.facts = Facts(
-            width=header.width,
-            height=header.height,
-            orientation=header.orientation,
-            make=header.make,
-            model=header.model,
-            serial=header.serial,
-            taken=header.taken,
-            edited=header.edited,
-            keywords=header.keywords,
-            own_keywords=tuple(path[1] for path in header.keyword_paths if path[:-1] == (ROOT,)),
-            protection=_SIGNED if header.signed else None,
-        )
+        self.facts = header.facts
 
     def check_complete(self) -> None:
         check_complete(self.file, self._header)
@@ -60,9 +46,7 @@ class Jpeg(Content):
     def plan_edit(
         self, orientation: int | None = None, add: Sequence[str] = (), remove: Sequence[str] = ()
     ) -> Edit:
-        new, old = next(iter(add), None), next(iter(remove), None)
-        edit = plan_edit(self.file, self._header, orientation=orientation, add=new, remove=old)
-        return Edit(edit.splices, tuple(add) if edit.added else (), edit.note)
+        return plan_edit(self.file, self._header, orientation, add, remove)
 
     def plan_rotation(self, orientation: int, memory_mb: int) -> Rotation:
         return rotate_pixels(self.file, self._header, orientation, memory_mb)

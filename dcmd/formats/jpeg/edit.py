@@ -1,131 +1,69 @@
 """Plan a change of orientation and keywords as the few splices that make it."""
 
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from itertools import pairwise, takewhile
+from collections.abc import Sequence
+from itertools import takewhile
 from typing import BinaryIO
-
-import numpy as np
-from numpy.typing import NDArray
 
 from dcmd.base.errors import RefusedError
 from dcmd.base.splice import Splice
+from dcmd.formats.interface import Edit
 from dcmd.formats.jpeg.header import Header
-from dcmd.formats.jpeg.pointers import find_pointers, growth, relocated
-from dcmd.formats.jpeg.segments import APP0, APP1, MAX_BODY, Segment, pack_segment
+from dcmd.formats.jpeg.pointers import find_pointers, relocated
+from dcmd.formats.jpeg.segments import (
+    APP0,
+    APP1,
+    MAX_BODY,
+    XMP_ID,
+    Segment,
+    pack_segment,
+    read_extended_xmp,
+)
 from dcmd.formats.metadata import xmp
-from dcmd.formats.metadata.exif import ORIENTATION, Exif, is_exif
-from dcmd.formats.metadata.keywords import FLAT, LIGHTROOM, change_keywords, has_keyword, tidy
+from dcmd.formats.metadata.exif import ORIENTATION, Exif
+from dcmd.formats.metadata.keywords import KeywordChange, plan_keywords
 from dcmd.formats.metadata.tiff import EMPTY_DIRECTORY, ENTRY_SIZE, SHORT, Tiff, find
 from dcmd.formats.metadata.xmp import Packet
-
-_PADDING = 200  # enough for a later change of category to leave the size alone
-_BLANK_XMP = (
-    '<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>\n'
-    f'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="{xmp.RDF}">'
-    f'<rdf:Description rdf:about="" xmlns:dc="{FLAT.name[0]}" xmlns:lr="{LIGHTROOM.name[0]}">'
-    f'</rdf:Description></rdf:RDF></x:xmpmeta>{" " * _PADDING}\n<?xpacket end="w"?>'
-).encode()
-
-
-@dataclass(frozen=True)
-class Edit:
-    splices: list[Splice]
-    """If none changes the size, the file is valid after each one, applied from last to first."""
-    tagged: bool = False
-    """The edited file has the keyword."""
-    added: bool = False
-    """It did not have it before."""
-    note: str | None = None
-    """Why the keywords were left as they were."""
+from dcmd.formats.splices import growth, in_order, minimal
 
 
 def plan_edit(
     file: BinaryIO,
     header: Header,
-    *,
     orientation: int | None = None,
-    add: str | None = None,
-    remove: str | None = None,
+    add: Sequence[str] = (),
+    remove: Sequence[str] = (),
 ) -> Edit:
-    """Raises RefusedError if the file is signed or the orientation cannot be set safely."""
-    check_unsigned(header)
+    """Raises RefusedError if the file is protected or the orientation cannot be set safely."""
+    check_unprotected(header)
     if orientation == header.orientation:
         orientation = None
-    add = tidy(add or "") or None
-    remove = tidy(remove or "") or None
-    if remove == add:
-        remove = None
-    had = bool(add and has_keyword(header.keyword_paths, add))
+    keywords = plan_keywords(header.metadata.keyword_paths, add, remove)
     try:
-        splices = _plan(file, header, orientation, add, remove)
+        return Edit(_plan(file, header, orientation, keywords), keywords.added)
     except RefusedError as error:
-        splices = _plan(file, header, orientation, None, None)
-        return Edit(splices, tagged=had, note=str(error))
-    return Edit(splices, tagged=bool(add), added=bool(add) and not had)
+        return Edit(_plan(file, header, orientation, KeywordChange()), keyword_obstacle=str(error))
 
 
-def trimmed(splice: Splice) -> Splice:
-    """The same change, without the bytes at either end that stay as they are."""
-    offset, old, new = splice
-    before, after = np.frombuffer(old, np.uint8), np.frombuffer(new, np.uint8)
-    head = _common_prefix(before, after)
-    tail = _common_prefix(before[head:][::-1], after[head:][::-1])
-    return Splice(offset + head, old[head : len(old) - tail], new[head : len(new) - tail])
-
-
-def _common_prefix(a: NDArray[np.uint8], b: NDArray[np.uint8]) -> int:
-    size = min(len(a), len(b))
-    differs = a[:size] != b[:size]
-    return int(differs.argmax()) if differs.any() else size
-
-
-def check_unsigned(header: Header) -> None:
-    if header.signed:
-        raise RefusedError("it is signed (C2PA), and any edit would break the signature")
-
-
-def in_order(splices: Iterable[Splice]) -> list[Splice]:
-    """Insertions at one offset keep their order, and come before a replacement there."""
-    ordered = sorted(splices, key=lambda splice: (splice.offset, len(splice.old)))
-    if any(a.offset + len(a.old) > b.offset for a, b in pairwise(ordered)):
-        raise RefusedError("its metadata is damaged: parts of it overlap")
-    return ordered
+def check_unprotected(header: Header) -> None:
+    if header.facts.protection:
+        raise RefusedError(header.facts.protection)
 
 
 def set_orientation(header: Header, orientation: int) -> list[Splice]:
-    """Change the EXIF entries that exist, also a thumbnail's that was in step with the photo's."""
-    splices = []
-    for exif in header.exifs:
-        in_step = exif.tiff.number(exif.thumbnail, ORIENTATION) == header.orientation
-        entries = {*exif.main, *exif.photo, *(exif.thumbnail if in_step else ())}
-        splices += [
-            exif.tiff.set_number(entry, SHORT, orientation)
-            for entry in sorted(entries)
-            if entry.tag == ORIENTATION
-        ]
-    return splices
+    return [s for e in header.exifs for s in e.set_orientation(header.orientation, orientation)]
 
 
-def fitted(packet: Packet, splices: list[Splice]) -> list[Splice]:
+def fitted(header: Header, packet: Packet, splices: list[Splice]) -> list[Splice]:
     """Make changes to a packet fit its segment, from its padding if there is enough."""
-    splices = in_order(splices)
-    simple = list(takewhile(lambda s: len(s.old) == len(s.new) == 1, splices))
-    if not (moving := splices[len(simple) :]):
-        return simple
-    end, extra = packet.root.end, growth(moving)
-    padding = len(packet.data) - end - len(packet.data[end:].lstrip())
-    if extra <= padding:
-        # One splice, because the XML would be broken between any two parts of it.
-        moving.append(packet.replace(end, end + max(extra, 0), " " * -extra))
-        return [*simple, Splice(packet.start, packet.data, _applied(packet, moving))]
-    room = MAX_BODY - (packet.segment.end - packet.segment.body)
-    if extra - padding > room:
+    if (same_size := packet.at_same_size(splices)) is not None:
+        return same_size
+    segment = header.segment_at(packet.start)
+    room = MAX_BODY - (segment.end - segment.body) - growth(splices)
+    if room + packet.padding < 0:
         raise RefusedError("its XMP segment is full")
-    more = min(_PADDING - padding, room - extra)
-    splices.append(packet.replace(end, end + max(-more, 0), " " * more))
-    return [resized(packet.segment, growth(splices)), *splices]
+    splices = [*in_order(splices), packet.change_padding(min(xmp.PADDING - packet.padding, room))]
+    return [resized(segment, growth(splices)), *splices]
 
 
 def resized(segment: Segment, extra: int) -> Splice:
@@ -134,25 +72,23 @@ def resized(segment: Segment, extra: int) -> Splice:
 
 
 def _plan(
-    file: BinaryIO, header: Header, orientation: int | None, add: str | None, remove: str | None
+    file: BinaryIO, header: Header, orientation: int | None, keywords: KeywordChange
 ) -> list[Splice]:
     splices = _turn(header, orientation) if orientation else []
     for packet in header.packets:
-        changes = packet.set_number((xmp.TIFF, "Orientation"), orientation) if orientation else []
-        if add or remove:
-            first = packet is header.packets[0]
-            changes += change_keywords(packet, header.keyword_paths, add, remove, create=first)
-        changes = [trimmed(s) for s in fitted(packet, changes) if s.old != s.new]
-        if changes and _is_claimed(file, header, packet.segment):
+        changes = packet.set_number(xmp.ORIENTATION, orientation) if orientation else []
+        changes += keywords.splices(packet, create=packet is header.packets[0])
+        changes = minimal(fitted(header, packet, changes))
+        if changes and _is_claimed(file, header, header.segment_at(packet.start)):
             raise RefusedError("its EXIF says that a preview lies where its XMP is")
         splices += changes
-    if add and not header.packets:
-        splices += _new_xmp(file, header, add, splices)
-    if add and splices:
+    if keywords.wanted and not header.packets:
+        splices += _new_xmp(file, header, keywords, splices)
+    if keywords.wanted and splices:
         _check_extension(file, header, rb":(subject|hierarchicalSubject)>", "keywords")
     if orientation:
         _check_extension(file, header, rb"tiff:Orientation", "an orientation")
-    return in_order(trimmed(s) for s in relocated(file, header, splices) if s.old != s.new)
+    return minimal(relocated(file, header, splices))
 
 
 def _turn(header: Header, orientation: int) -> list[Splice]:
@@ -162,7 +98,7 @@ def _turn(header: Header, orientation: int) -> list[Splice]:
         if not find(first.main, ORIENTATION):
             splices += _add_orientation(header, first, orientation)
         return splices
-    if any(map(is_exif, header.segments)):
+    if _exif_segments(header):
         raise RefusedError("its EXIF is damaged, so the orientation cannot be set")
     entry = Tiff(b"", 0, "big").pack_entry(ORIENTATION, SHORT, orientation)
     block = b"Exif\0\0MM\0*\0\0\0\x08\0\x01" + entry + bytes(4)
@@ -186,26 +122,27 @@ def _add_orientation(header: Header, exif: Exif, orientation: int) -> list[Splic
         link = tiff.overwrite(4, spare.start.to_bytes(4, tiff.order))
         return [link, tiff.overwrite(spare.start, directory)]
     start = len(tiff.data)
-    for dangling in sorted(
-        exif.links
-    ):  # a link left by a stripped thumbnail must not find the copy
+    # A link left by a stripped thumbnail must not come to lead to the copy.
+    for dangling in sorted(exif.links):
         if start - EMPTY_DIRECTORY < dangling <= start + len(directory):
             start = dangling + EMPTY_DIRECTORY
     gap = bytes(start + start % 2 - len(tiff.data))
-    is_continued = sum(map(is_exif, header.segments)) > len(header.exifs)
-    if is_continued or exif.segment.end - exif.segment.body + len(gap + directory) > MAX_BODY:
+    segment = header.segment_at(tiff.start)
+    is_continued = len(_exif_segments(header)) > len(header.exifs)
+    if is_continued or segment.end - segment.body + len(gap + directory) > MAX_BODY:
         raise RefusedError("its EXIF segment is too full to take an orientation")
     return [
-        resized(exif.segment, len(gap + directory)),
+        resized(segment, len(gap + directory)),
         tiff.overwrite(4, len(tiff.data + gap).to_bytes(4, tiff.order)),
-        Splice(exif.segment.end, b"", gap + directory),
+        Splice(exif.tiff.end, b"", gap + directory),
     ]
 
 
-def _new_xmp(file: BinaryIO, header: Header, add: str, planned: list[Splice]) -> list[Splice]:
-    blank = Packet(Segment(APP1, 0, len(_BLANK_XMP), b""), _BLANK_XMP)
-    changes = change_keywords(blank, header.keyword_paths, add, None, create=True)
-    body = xmp.IDENTIFIER + _applied(blank, changes)
+def _new_xmp(
+    file: BinaryIO, header: Header, keywords: KeywordChange, planned: list[Splice]
+) -> list[Splice]:
+    blank = Packet(xmp.BLANK_PACKET)
+    body = XMP_ID + blank.applied(keywords.splices(blank))
     if len(body) > MAX_BODY:
         raise RefusedError("its keywords would not fit in an XMP segment")
     segment = pack_segment(APP1, body)
@@ -213,14 +150,14 @@ def _new_xmp(file: BinaryIO, header: Header, add: str, planned: list[Splice]) ->
 
     if len(segment) <= len(_spare(header)):
         exif = header.exifs[0]
-        start, end = exif.segment.end - len(segment), exif.segment.end
+        start, end = exif.tiff.end - len(segment), exif.tiff.end
         taken = [*spans, *(range(s.offset, s.offset + len(s.new)) for s in planned)]
         if not growth(planned) and not any(s.start < end and start < s.stop for s in taken):
             # The segment is written into the padding, and exists once EXIF gives that up.
             carved = exif.tiff.overwrite(start - exif.tiff.start, segment)
-            return [resized(exif.segment, -len(segment)), carved]
+            return [resized(header.segment_at(start), -len(segment)), carved]
 
-    first = max((s.end for s in header.segments if is_exif(s)), default=_after_jfif(header))
+    first = max((s.end for s in _exif_segments(header)), default=_after_jfif(header))
     places = [first, *(s.end for s in header.segments[:-1] if s.end > first)]
     clear = (at for at in places if not any(span.start < at < span.stop for span in spans))
     return [Splice(next(clear, first), b"", segment)]
@@ -236,7 +173,7 @@ def _is_claimed(file: BinaryIO, header: Header, segment: Segment) -> bool:
 
 
 def _spare(header: Header) -> range:
-    is_single = header.exifs and sum(map(is_exif, header.segments)) == 1
+    is_single = header.exifs and len(_exif_segments(header)) == 1
     return header.exifs[0].spare if is_single else range(0)
 
 
@@ -246,12 +183,9 @@ def _after_jfif(header: Header) -> int:
 
 def _check_extension(file: BinaryIO, header: Header, pattern: bytes, what: str) -> None:
     """The main packet must not contradict its extension, which a checksum seals."""
-    if any(re.search(pattern, text) for text in xmp.read_extension(file, header.segments)):
+    if any(re.search(pattern, text) for text in read_extended_xmp(file, header.segments)):
         raise RefusedError(f"it keeps {what} in extended XMP, which dcmd does not rewrite")
 
 
-def _applied(packet: Packet, splices: Sequence[Splice]) -> bytes:
-    data = bytearray(packet.data)
-    for offset, old, new in reversed(splices):
-        data[offset - packet.start : offset - packet.start + len(old)] = new
-    return bytes(data)
+def _exif_segments(header: Header) -> list[Segment]:
+    return [segment for segment in header.segments if segment.is_exif]

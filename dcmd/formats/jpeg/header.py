@@ -4,29 +4,29 @@ import hashlib
 import os
 import re
 import struct
-from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
 from functools import cached_property
 from typing import BinaryIO
 
 from dcmd.base.errors import RefusedError
+from dcmd.formats.interface import Facts
 from dcmd.formats.jpeg.mpf import Picture, is_mpf, parse_mpf
 from dcmd.formats.jpeg.segments import (
     APP11,
     APP14,
+    EXIF_ID,
     FRAMES,
+    PHOTOSHOP_ID,
     Segment,
     header_segments,
     picture_end,
     read_at,
     read_body,
 )
-from dcmd.formats.metadata import exif as tags
-from dcmd.formats.metadata import iptc
-from dcmd.formats.metadata.exif import Exif, is_exif, parse_exif
-from dcmd.formats.metadata.keywords import Path, read_paths, tidy
-from dcmd.formats.metadata.xmp import Packet, is_xmp, parse_xmp
+from dcmd.formats.metadata.exif import Exif, parse_exif
+from dcmd.formats.metadata.facts import Metadata
+from dcmd.formats.metadata.iptc import iptc_record
+from dcmd.formats.metadata.xmp import Packet
 
 MAX_FILE_BYTES = 512 << 20
 MAX_PIXELS = 250_000_000
@@ -46,17 +46,6 @@ _OTHER_FORMATS = {
     rb"\xff\x0a|....JXL ": "a JPEG XL image",
     rb"BM": "a BMP image",
 }
-_EDITORS = re.compile(
-    rb"photoshop|lightroom|camera raw|gimp|picasa|darktable|rawtherapee|digikam|showfoto|shotwell"
-    rb"|gwenview|gthumb|f-spot|capture one|capture nx|viewnx|nx studio|dxo|luminar|affinity|on1 "
-    rb"|pixelmator|acd ?s|irfanview|xnview|faststone|paint|corel|snapseed|vsco|instagram|picsart"
-    rb"|magick|windows (photo|live)|quicktime|iphoto|aperture|^photos |preview|photo professional"
-    rb"|photopro|photo desk|silkypix|viewer|camedia master|olympus master|editor|hugin|ptgui"
-    rb"|photoscape|photofiltre|zoner|krita|topaz|^google$",
-    re.IGNORECASE,
-)
-_CREATOR_TOOL = re.compile(rb"""CreatorTool(?:=["']|>)([^<"']{1,200})""")
-_EDIT_RECORDS = (b"MM:History", b"MM:DerivedFrom", b"crs:HasSettings", b"darktable:history")
 _VIDEO_LENGTH = re.compile(rb"""(?:MicroVideoOffset|Item:Length)(?:=["']|>)(\d{1,10})""")
 
 
@@ -93,10 +82,8 @@ class Header:
     size: int
     segments: tuple[Segment, ...]
     frame: Frame
-    exifs: tuple[Exif, ...]
-    packets: tuple[Packet, ...]
+    metadata: Metadata
     pictures: tuple[Picture, ...]
-    photoshop: bytes
     digest: bytes
     """A hash of the EXIF and XMP, which changes with every edit."""
 
@@ -117,75 +104,27 @@ class Header:
         return self.frame.marker in _PROGRESSIVE
 
     @property
+    def exifs(self) -> tuple[Exif, ...]:
+        return self.metadata.exifs
+
+    @property
+    def packets(self) -> tuple[Packet, ...]:
+        return self.metadata.packets
+
+    @property
     def orientation(self) -> int:
-        return self._orientation or 1
-
-    @property
-    def has_orientation(self) -> bool:
-        return bool(self._orientation)
+        return self.metadata.orientation or 1
 
     @cached_property
-    def _orientation(self) -> int:
-        values = (exif.tiff.number(exif.main, tags.ORIENTATION) for exif in self.exifs)
-        return next((value for value in values if 1 <= value <= 8), 0)
+    def facts(self) -> Facts:
+        by_adobe = any(s.marker == APP14 and s.head.startswith(b"Adobe") for s in self.segments)
+        signed = any(s.marker == APP11 and b"c2pa" in s.head for s in self.segments)
+        edited = self.progressive or by_adobe
+        return self.metadata.facts(self.width, self.height, edited=edited, signed=signed)
 
-    @property
-    def make(self) -> str:
-        return self._text(tags.MAKE)
-
-    @property
-    def model(self) -> str:
-        return self._text(tags.MODEL)
-
-    @property
-    def serial(self) -> str:
-        return self._text(tags.SERIAL)
-
-    def _text(self, tag: int) -> str:
-        texts = (exif.tiff.text(exif.main + exif.photo, tag) for exif in self.exifs)
-        return next(filter(None, texts), "")
-
-    @property
-    def taken(self) -> datetime | None:
-        return next(filter(None, (exif.taken for exif in self.exifs)), None)
-
-    @cached_property
-    def edited(self) -> bool:
-        """Whether software other than the camera's seems to have saved the picture."""
-        programs = [self._text(tag).encode() for tag in (tags.SOFTWARE, tags.PROCESSING_SOFTWARE)]
-        programs += [name for p in self.packets for name in _CREATOR_TOOL.findall(p.data)]
-        stated = [
-            tuple(exif.tiff.number(exif.photo, t) for t in (tags.PIXEL_WIDTH, tags.PIXEL_HEIGHT))
-            for exif in self.exifs
-        ]
-        return (
-            self.progressive
-            or any(s.marker == APP14 and s.head.startswith(b"Adobe") for s in self.segments)
-            or any(map(_EDITORS.search, programs))
-            or any(record in packet.data for packet in self.packets for record in _EDIT_RECORDS)
-            or any(all(shape) and shape != (self.width, self.height) for shape in stated)
-        )
-
-    @property
-    def signed(self) -> bool:
-        """Whether it has a C2PA manifest, or links to one kept elsewhere."""
-        embedded = any(s.marker == APP11 and b"c2pa" in s.head for s in self.segments)
-        return embedded or any(b"dcterms:provenance" in packet.data for packet in self.packets)
-
-    @cached_property
-    def keyword_paths(self) -> tuple[Path, ...]:
-        """Keywords from XMP, IPTC and Windows, each after its parents."""
-        paths = []
-        for packet in self.packets:
-            with suppress(RefusedError):
-                paths += read_paths(packet)
-        flat = [*iptc.iptc_keywords(self.photoshop)]
-        flat += [keyword for exif in self.exifs for keyword in exif.windows_keywords]
-        return tuple(dict.fromkeys(paths + [(k,) for k in map(tidy, flat) if k]))
-
-    @property
-    def keywords(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(path[-1] for path in self.keyword_paths))
+    def segment_at(self, offset: int) -> Segment:
+        """The segment whose body holds this offset, or ends at it."""
+        return next(segment for segment in self.segments if offset <= segment.end)
 
 
 def read_header(file: BinaryIO) -> Header:
@@ -196,8 +135,8 @@ def read_header(file: BinaryIO) -> Header:
         raise RefusedError(f"the file is larger than {MAX_FILE_BYTES >> 20} MB")
     segments = header_segments(file, size)
     frame = _frame(segments)
-    wanted = [s for s in segments if is_exif(s) or is_xmp(s) or is_mpf(s) or iptc.is_photoshop(s)]
-    if sum(s.end - s.start for s in wanted if not iptc.is_photoshop(s)) > MAX_METADATA_BYTES:
+    wanted = [s for s in segments if s.is_exif or s.is_xmp or is_mpf(s) or s.is_photoshop]
+    if sum(s.end - s.start for s in wanted if not s.is_photoshop) > MAX_METADATA_BYTES:
         raise RefusedError(f"the file has more than {MAX_METADATA_BYTES >> 20} MB of EXIF and XMP")
 
     exifs, packets, pictures, photoshop = [], [], [], b""
@@ -205,17 +144,19 @@ def read_header(file: BinaryIO) -> Header:
     for segment in wanted:
         if is_mpf(segment):
             pictures += parse_mpf(segment, read_body(file, segment))
-        elif iptc.is_photoshop(segment):
+        elif segment.is_photoshop:
             if len(photoshop) < MAX_METADATA_BYTES:  # IPTC comes before long clipping paths
-                photoshop += read_body(file, segment)[len(iptc.IDENTIFIER) :]
+                photoshop += read_body(file, segment)[len(PHOTOSHOP_ID) :]
         else:
             digest.update(body := read_body(file, segment))
-            if is_xmp(segment):
-                packets.append(parse_xmp(segment, body))
-            elif exif := parse_exif(segment, body):
-                exifs.append(exif)
-    found = tuple(exifs), tuple(packets), tuple(pictures)
-    return Header(size, segments, frame, *found, photoshop, digest.digest()[:16])
+            if segment.is_xmp:
+                skip = max(body.find(b"<"), 0)
+                packets.append(Packet(body[skip:], segment.body + skip))
+            elif name := EXIF_ID.match(body):
+                exifs.append(parse_exif(body[name.end() :], segment.body + name.end()))
+    # A damaged EXIF block, or the continuation of the one before, is left out.
+    metadata = Metadata(tuple(filter(None, exifs)), tuple(packets), iptc_record(photoshop))
+    return Header(size, segments, frame, metadata, tuple(pictures), digest.digest()[:16])
 
 
 def check_complete(file: BinaryIO, header: Header) -> None:

@@ -30,7 +30,7 @@ _SCALES = {
 
 def read_preview(file: BinaryIO, header: Header) -> Image | None:
     """A small embedded copy of the picture, or None if there is none to trust."""
-    if header.edited:
+    if header.facts.edited:
         return None
     for jpeg in _previews(file, header):
         image = _decode_preview(jpeg)

@@ -11,6 +11,7 @@ from dcmd.formats.jpeg.segments import read_at
 from dcmd.formats.metadata import exif as tags
 from dcmd.formats.metadata.exif import Exif
 from dcmd.formats.metadata.tiff import LONG, UNDEFINED, Directory, Tiff, find
+from dcmd.formats.splices import growth
 
 # The tag of a picture's offset, and that of its length.
 _STANDARD = {tags.JPEG_START: tags.JPEG_LENGTH, tags.STRIP_START: tags.STRIP_LENGTH}
@@ -46,10 +47,6 @@ class Pointer(NamedTuple):
     @property
     def target(self) -> int:
         return self.base + self.tiff.integer(self.field, 4)
-
-
-def growth(splices: Sequence[Splice]) -> int:
-    return sum(len(splice.new) - len(splice.old) for splice in splices)
 
 
 def find_pointers(file: BinaryIO, header: Header) -> list[Pointer]:
@@ -115,9 +112,7 @@ def _exif_pointers(file: BinaryIO, header: Header, exif: Exif) -> Iterator[Point
         """Makers differ in what they count from, even between models, so try each."""
         for base in dict.fromkeys((pointer.base, tiff.start, 0, tiff.start + exif.note_position)):
             target = (moved := pointer._replace(base=base)).target
-            if exif.segment.end <= target < header.size and _PICTURE.match(
-                read_at(file, target, 36)
-            ):
+            if tiff.end <= target < header.size and _PICTURE.match(read_at(file, target, 36)):
                 return moved
         return None
 

@@ -13,14 +13,7 @@ from dcmd.base.images import Image
 from dcmd.base.orientation import displayed
 from dcmd.base.splice import Splice
 from dcmd.formats.interface import Rotation
-from dcmd.formats.jpeg.edit import (
-    check_unsigned,
-    fitted,
-    in_order,
-    plan_edit,
-    set_orientation,
-    trimmed,
-)
+from dcmd.formats.jpeg.edit import check_unprotected, fitted, plan_edit, set_orientation
 from dcmd.formats.jpeg.header import Header, read_header
 from dcmd.formats.jpeg.jpegtran import (
     Coded,
@@ -31,11 +24,12 @@ from dcmd.formats.jpeg.jpegtran import (
     transform,
 )
 from dcmd.formats.jpeg.pointers import relocated
-from dcmd.formats.jpeg.segments import APP0, FRAMES, read_at, read_body, walk
+from dcmd.formats.jpeg.segments import APP0, FRAMES, read_at, read_body, read_extended_xmp, walk
 from dcmd.formats.jpeg.unrotate import make_record
 from dcmd.formats.metadata import exif as tags
 from dcmd.formats.metadata import xmp
 from dcmd.formats.metadata.tiff import LONG, SHORT, find
+from dcmd.formats.splices import in_order, trimmed
 
 _SWAPS_SIDES = (5, 6, 7, 8)
 _SIDES = ((tags.WIDTH, tags.HEIGHT), (tags.PIXEL_WIDTH, tags.PIXEL_HEIGHT))
@@ -61,7 +55,7 @@ def rotate_pixels(file: BinaryIO, header: Header, orientation: int, memory_mb: i
 
     Raises RefusedError where that cannot be perfect.
     """
-    check_unsigned(header)
+    check_unprotected(header)
     if orientation == 1:
         splices = plan_edit(file, header, orientation=1).splices
         return Rotation(splices, make_record(file, header, splices))
@@ -103,7 +97,7 @@ def _previews(header: Header, end: int) -> list[range]:
 
 def _attachments(file: BinaryIO, header: Header, previews: list[range], end: int) -> Iterator[str]:
     """Name whatever else in the file depends on how the pixels lie."""
-    for text in [*(p.data for p in header.packets), *xmp.read_extension(file, header.segments)]:
+    for text in [*(p.data for p in header.packets), *read_extended_xmp(file, header.segments)]:
         yield from (what for pattern, what in _TIED_TO_PIXELS.items() if re.search(pattern, text))
     if any(not (picture.is_main or picture.is_preview) for picture in header.pictures):
         yield "a gain map or a second picture"
@@ -157,11 +151,11 @@ def _retag(header: Header, swap: bool) -> list[Splice]:
                         kind = SHORT if entry.type == SHORT and value < 1 << 16 else LONG
                         splices.append(exif.tiff.set_number(entry, kind, value))
     for packet in header.packets:
-        changes = packet.set_number((xmp.TIFF, "Orientation"), 1)
+        changes = packet.set_number(xmp.ORIENTATION, 1)
         for width, height in _XMP_SIDES if swap else ():
             changes += packet.set_number(width, header.height)
             changes += packet.set_number(height, header.width)
-        splices += fitted(packet, changes)
+        splices += fitted(header, packet, changes)
     return splices
 
 

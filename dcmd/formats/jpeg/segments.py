@@ -1,7 +1,7 @@
 """The marker structure of a JPEG, walked without reading what is not needed."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import BinaryIO, NamedTuple
 
 from dcmd.base.errors import RefusedError
@@ -14,6 +14,11 @@ MAX_SEGMENTS = 4096
 MAX_HEADER_BYTES = 64 << 20
 MAX_SCANS = 100  # each costs the decoder a pass over the whole picture
 
+EXIF_ID = re.compile(rb".{0,4}?Exif\0.", re.DOTALL | re.IGNORECASE)
+XMP_ID = b"http://ns.adobe.com/xap/1.0/\0"
+PHOTOSHOP_ID = b"Photoshop 3.0\0"
+
+_XMP_EXTENSION_ID = b"http://ns.adobe.com/xmp/extension/\0"
 _MARKER = re.compile(rb"\xff[^\x00\xff\xd0-\xd7]")
 _HEAD = 80  # enough for any identifier, and for a whole frame or scan header
 _CHUNK = 1 << 16
@@ -34,6 +39,18 @@ class Segment(NamedTuple):
     def is_metadata(self) -> bool:
         return self.marker >= APP0
 
+    @property
+    def is_exif(self) -> bool:
+        return self.marker == APP1 and bool(EXIF_ID.match(self.head))
+
+    @property
+    def is_xmp(self) -> bool:
+        return self.marker == APP1 and self.head.startswith((XMP_ID[:-1], b"XMP\0"))
+
+    @property
+    def is_photoshop(self) -> bool:
+        return self.marker == APP13 and self.head.startswith(PHOTOSHOP_ID)
+
 
 def read_at(file: BinaryIO, offset: int, count: int) -> bytes:
     file.seek(offset)
@@ -43,6 +60,15 @@ def read_at(file: BinaryIO, offset: int, count: int) -> bytes:
 def read_body(file: BinaryIO, segment: Segment) -> bytes:
     rest = segment.body + len(segment.head)
     return segment.head + read_at(file, rest, segment.end - rest)
+
+
+def read_extended_xmp(file: BinaryIO, segments: Iterable[Segment]) -> Iterator[bytes]:
+    """Yield it in pieces that overlap, so that a search for a name cannot miss it."""
+    text, skip = b"", len(_XMP_EXTENSION_ID) + 40  # a checksum, a length and an offset
+    for segment in segments:
+        if segment.marker == APP1 and segment.head.startswith(_XMP_EXTENSION_ID):
+            text = text[-64:] + read_body(file, segment)[skip:]
+            yield text
 
 
 def pack_segment(marker: int, body: bytes) -> bytes:

@@ -15,10 +15,10 @@ import msgspec
 
 from dcmd.base.errors import DcmdError, RefusedError
 from dcmd.base.splice import Splice, inverse, spliced
-from dcmd.formats.jpeg.edit import in_order, trimmed
 from dcmd.formats.jpeg.header import Header, read_header
 from dcmd.formats.jpeg.jpegtran import Coded, Coding, read_coded, restart_interval, transform
 from dcmd.formats.jpeg.segments import read_at
+from dcmd.formats.splices import in_order, trimmed
 
 _VERSION = b"\1"
 _REVERSE = {6: 8, 8: 6}  # the others are their own

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 
-from dcmd.formats.jpeg.segments import APP1, Segment
+from dcmd.base.splice import Splice
 from dcmd.formats.metadata.tiff import (
     EMPTY_DIRECTORY,
     ENTRY_SIZE,
     IFD,
     ORDERS,
+    SHORT,
     UNIT_SIZES,
     Directory,
     Tiff,
@@ -26,7 +27,6 @@ _PHOTO_IFD = 0x8769
 _CHILDREN = (_PHOTO_IFD, 0x8825, 0xA005, 0x14A)  # and GPS, interoperability, sub-image
 _TAKEN, _TAKEN_SUBSECONDS = 0x9003, 0x9291
 
-IDENTIFIER = re.compile(rb".{0,4}?Exif\0.", re.DOTALL | re.IGNORECASE)
 _DATE = re.compile(r"(\d{4})\D(\d\d)\D(\d\d)\D(\d\d)\D(\d\d)\D(\d\d)", re.ASCII)
 
 # Maker notes whose offsets count from the note, plus this much, and not from the TIFF header.
@@ -45,13 +45,8 @@ _MAKER_CHILDREN = (0x11, 0x35, 0x2020, 0xB028)
 _MAX_CHILDREN = 16
 
 
-def is_exif(segment: Segment) -> bool:
-    return segment.marker == APP1 and bool(IDENTIFIER.match(segment.head))
-
-
 @dataclass(frozen=True)
 class Exif:
-    segment: Segment
     tiff: Tiff
 
     @cached_property
@@ -85,6 +80,22 @@ class Exif:
     def thumbnail_jpeg(self) -> bytes:
         at = self.tiff.number(self.thumbnail, JPEG_START)
         return self.tiff.data[at : at + self.tiff.number(self.thumbnail, JPEG_LENGTH)]
+
+    @property
+    def orientation(self) -> int | None:
+        value = self.tiff.number(self.main, ORIENTATION)
+        return value if 1 <= value <= 8 else None
+
+    def set_orientation(self, old: int, new: int) -> list[Splice]:
+        """Change the entries that exist, and the thumbnail's if it agreed with the photo's."""
+        in_step = self.tiff.number(self.thumbnail, ORIENTATION) == old
+        entries = sorted({*self.main, *self.photo, *(self.thumbnail if in_step else ())})
+        return [self.tiff.set_number(e, SHORT, new) for e in entries if e.tag == ORIENTATION]
+
+    @property
+    def stated_size(self) -> tuple[int, int] | None:
+        width, height = (self.tiff.number(self.photo, tag) for tag in (PIXEL_WIDTH, PIXEL_HEIGHT))
+        return (width, height) if width and height else None
 
     @property
     def taken(self) -> datetime | None:
@@ -160,10 +171,8 @@ def _plausible(tiff: Tiff, at: int) -> Directory:
     return directory if sound > 0.75 * count else ()
 
 
-def parse_exif(segment: Segment, body: bytes) -> Exif | None:
-    """Return None for a damaged block, or for the continuation of the one before."""
-    found = IDENTIFIER.match(body)
-    data = body[found.end() :] if found else b""
+def parse_exif(data: bytes, start: int = 0) -> Exif | None:
+    """`data` begins with the TIFF header, at the file offset `start`. None if it does not."""
     if len(data) < 8 or not (order := ORDERS.get(data[:2])):
         return None
-    return Exif(segment, Tiff(data, segment.end - len(data), order))
+    return Exif(Tiff(data, start, order))

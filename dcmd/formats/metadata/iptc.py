@@ -1,29 +1,24 @@
-"""Keywords in the IPTC record of a Photoshop segment. dcmd reads them and never writes there."""
+"""Keywords in an IPTC record."""
 
 from collections.abc import Iterator
 
-from dcmd.formats.jpeg.segments import APP13, Segment
-
-IDENTIFIER = b"Photoshop 3.0\0"
 _IPTC_RESOURCE = b"\x04\x04"
 _KEYWORD = b"\x1c\x02\x19"
 
 
-def is_photoshop(segment: Segment) -> bool:
-    return segment.marker == APP13 and segment.head.startswith(IDENTIFIER)
-
-
-def iptc_keywords(resources: bytes) -> Iterator[str]:
+def iptc_record(resources: bytes) -> bytes:
+    """Find the record among Photoshop's image resources."""
     at = 0
     while at + 12 <= len(resources):
         size_at = at + 6 + (resources[at + 6] + 2 & ~1)  # past a name padded to even length
         size = int.from_bytes(resources[size_at : size_at + 4])
         if resources[at + 4 : at + 6] == _IPTC_RESOURCE:
-            yield from _keywords(resources[size_at + 4 : size_at + 4 + size])
+            return resources[size_at + 4 : size_at + 4 + size]
         at = size_at + 4 + size + size % 2
+    return b""
 
 
-def _keywords(record: bytes) -> Iterator[str]:
+def iptc_keywords(record: bytes) -> Iterator[str]:
     at = 0
     while record[at : at + 1] == b"\x1c":
         start, size = at + 5, int.from_bytes(record[at + 3 : at + 5])

@@ -51,6 +51,10 @@ class Tiff:
     base: int = 0
     """The position that stored offsets count from; maker notes have their own."""
 
+    @property
+    def end(self) -> int:
+        return self.start + len(self.data)
+
     def integer(self, at: int, size: int) -> int:
         return int.from_bytes(self.data[at : at + size], self.order)
 

@@ -1,33 +1,38 @@
 """An XMP packet as a tree that remembers where each part lies, so that edits are splices."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import BinaryIO
+from itertools import takewhile
 from xml.parsers import expat
 
 from dcmd.base.errors import RefusedError
 from dcmd.base.splice import Splice
-from dcmd.formats.jpeg.segments import APP1, Segment, read_body
+from dcmd.formats.splices import applied, growth, in_order
 
-IDENTIFIER = b"http://ns.adobe.com/xap/1.0/\0"
 RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 TIFF, EXIF = "http://ns.adobe.com/tiff/1.0/", "http://ns.adobe.com/exif/1.0/"
+DC, LR = "http://purl.org/dc/elements/1.1/", "http://ns.adobe.com/lightroom/1.0/"
 MAX_DEPTH = 64
 
 Name = tuple[str, str]
 """A namespace and a local name."""
 
-_EXTENSION = b"http://ns.adobe.com/xmp/extension/\0"
+ORIENTATION = (TIFF, "Orientation")
+
+PADDING = 200  # enough for a later change of category to leave the size alone
+BLANK_PACKET = (
+    '<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>\n'
+    f'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="{RDF}">'
+    f'<rdf:Description rdf:about="" xmlns:dc="{DC}" xmlns:lr="{LR}">'
+    f'</rdf:Description></rdf:RDF></x:xmpmeta>{" " * PADDING}\n<?xpacket end="w"?>'
+).encode()
+
 _ATTRIBUTE = re.compile(rb"""\s+([^\s=<>]+)\s*=\s*("[^"]*"|'[^']*')""")
 _START_TAG = re.compile(rb"<[^\s/>]+((?:" + _ATTRIBUTE.pattern + rb")*)\s*/?>")
 _VERSION = "0123456789./"
 _CONTROLS = bytes(b if b >= 32 or b in b"\t\n\r" else 32 for b in range(256))
-
-
-def is_xmp(segment: Segment) -> bool:
-    return segment.marker == APP1 and segment.head.startswith((IDENTIFIER[:-1], b"XMP\0"))
 
 
 @dataclass
@@ -65,13 +70,13 @@ class Node:
 
 @dataclass(frozen=True)
 class Packet:
-    segment: Segment
     data: bytes
-    """The segment's body from its first tag."""
+    start: int = 0
+    """Where `data` lies in the file. Splices count from the start of the file."""
 
     @property
-    def start(self) -> int:
-        return self.segment.end - len(self.data)
+    def end(self) -> int:
+        return self.start + len(self.data)
 
     @cached_property
     def encoding(self) -> str:
@@ -126,14 +131,29 @@ class Packet:
         nodes = (node for node in self.properties(name) if not node.is_self_closed)
         return [self.replace(node.inner_start, node.inner_end, str(value)) for node in nodes]
 
+    @property
+    def padding(self) -> int:
+        """How much white space follows the XML, as room for edits."""
+        rest = self.data[self.root.end :]
+        return len(rest) - len(rest.lstrip())
 
-def read_extension(file: BinaryIO, segments: Iterable[Segment]) -> Iterator[bytes]:
-    """Yield extended XMP in pieces that overlap, so that a search for a name cannot miss it."""
-    text = b""
-    for segment in segments:
-        if segment.marker == APP1 and segment.head.startswith(_EXTENSION):
-            text = text[-64:] + read_body(file, segment)[len(_EXTENSION) + 40 :]  # checksum, place
-            yield text
+    def change_padding(self, extra: int) -> Splice:
+        return self.replace(self.root.end, self.root.end + max(-extra, 0), " " * extra)
+
+    def applied(self, splices: Sequence[Splice]) -> bytes:
+        return applied(self.data, splices, self.start)
+
+    def at_same_size(self, splices: Sequence[Splice]) -> list[Splice] | None:
+        """Make up for the changes from the padding. None if there is too little of it."""
+        splices = in_order(splices)
+        digits = list(takewhile(lambda s: len(s.old) == len(s.new) == 1, splices))
+        if not (moving := splices[len(digits) :]):
+            return digits
+        if growth(moving) > self.padding:
+            return None
+        # One splice, because the XML would be broken between any two parts of it.
+        new = self.applied([*moving, self.change_padding(-growth(moving))])
+        return [*digits, Splice(self.start, self.data, new)]
 
 
 def _resembles(found: Name, name: Name) -> bool:
@@ -141,10 +161,6 @@ def _resembles(found: Name, name: Name) -> bool:
     if found[1].lower() != name[1].lower():
         return False
     return found[0].rstrip(_VERSION) in ("", name[0].rstrip(_VERSION))
-
-
-def parse_xmp(segment: Segment, body: bytes) -> Packet:
-    return Packet(segment, body[max(body.find(b"<"), 0) :])
 
 
 def _parse(data: bytes, encoding: str) -> Node:

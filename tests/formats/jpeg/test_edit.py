@@ -27,7 +27,7 @@ from tests.formats.jpeg.make import ASCII, LONG, apply, bag, exif, packet, segme
 
 
 def turn_and_tag(data):
-    return edit(data, orientation=compose(header_of(data).orientation, 90), add="water")
+    return edit(data, orientation=compose(header_of(data).orientation, 90), add=["water"])
 
 
 def faults_by_exiftool(folder, files):
@@ -40,7 +40,7 @@ def faults_by_exiftool(folder, files):
         if {new.get("IFD0:Orientation"), new.get("XMP-tiff:Orientation", wanted)} != {wanted}:
             found.append("orientation")
         for tag in ("XMP-dc:Subject", "XMP-lr:HierarchicalSubject"):
-            if not edits[name][1].note and "water" not in str(words(new, tag)).lower():
+            if not edits[name][1].keyword_obstacle and "water" not in str(words(new, tag)).lower():
                 found.append(tag)
         if found:
             faults[name] = found
@@ -67,7 +67,7 @@ def test_exiftool_finds_nothing_lost_from_camera_files(shared, tmp_path):
         data = path.read_bytes()
         with suppress(RefusedError):
             check_complete(io.BytesIO(data), header_of(data))
-            if not turn_and_tag(data)[1].note:
+            if not turn_and_tag(data)[1].keyword_obstacle:
                 files[path.name] = data
     print(f"{len(files)} of {len(paths)} files turned and tagged")
     assert len(files) > 0.9 * len(paths)
@@ -79,22 +79,22 @@ def test_an_edit_takes_effect_once_and_leaves_the_picture(name):
     data = EDITABLE[name]
     new, plan = turn_and_tag(data)
     before, after = header_of(data), header_of(new)
-    assert (plan.tagged, plan.added, plan.note) == (True, True, None)
+    assert (plan.added, plan.keyword_obstacle) == (("water",), None)
     assert after.orientation == compose(before.orientation, 90)
-    assert {*after.keywords} == {*before.keywords, "water"}
-    assert after.edited == before.edited
+    assert {*after.facts.keywords} == {*before.facts.keywords, "water"}
+    assert after.facts.edited == before.facts.edited
     assert after.digest != before.digest
     assert new[after.scan_start :] == data[before.scan_start :]
-    again = edit(new, orientation=after.orientation, add="water")[1]
-    assert (again.splices, again.tagged, again.added) == ([], True, False)
+    again = edit(new, orientation=after.orientation, add=["water"])[1]
+    assert (again.splices, again.added) == ([], ())
 
 
 @pytest.mark.parametrize("name", EDITABLE)
 def test_a_new_category_replaces_only_the_old_without_growing(name):
-    before = header_of(EDITABLE[name]).keywords
-    tagged, _ = edit(EDITABLE[name], add="water")
-    new, _ = edit(tagged, add="mountains", remove="water")
-    assert {*header_of(new).keywords} == {*before, "mountains"}
+    before = header_of(EDITABLE[name]).facts.keywords
+    tagged, _ = edit(EDITABLE[name], add=["water"])
+    new, _ = edit(tagged, add=["mountains"], remove=["water"])
+    assert {*header_of(new).facts.keywords} == {*before, "mountains"}
     assert len(new) == len(tagged)
 
 
@@ -102,8 +102,8 @@ def test_a_new_category_replaces_only_the_old_without_growing(name):
 def test_where_no_keyword_fits_the_turn_is_still_made(reason):
     _, plan = turn_and_tag(UNTAGGABLE[reason])
     assert [(splice.old, splice.new) for splice in plan.splices] == [(b"\1", b"\6")]
-    assert not plan.tagged
-    assert reason in plan.note
+    assert not plan.added
+    assert reason in plan.keyword_obstacle
 
 
 @pytest.mark.parametrize("name", ["padded xmp", "no orientation, padded"])
@@ -115,11 +115,11 @@ def test_padding_is_used_and_every_step_is_a_valid_file(name):
     for splice in reversed(plan.splices):
         data = apply(data, [splice])
         now = header_of(data)
-        assert (now.make, now.exifs[0].thumbnail_jpeg) == (
-            before.make,
+        assert (now.facts.make, now.exifs[0].thumbnail_jpeg) == (
+            before.facts.make,
             before.exifs[0].thumbnail_jpeg,
         )
-        assert {*now.keywords} >= {*before.keywords}
+        assert {*now.facts.keywords} >= {*before.facts.keywords}
         assert all(packet.rdf for packet in now.packets)
         Image.open(io.BytesIO(data)).load()
 
@@ -127,7 +127,7 @@ def test_padding_is_used_and_every_step_is_a_valid_file(name):
 def test_unexplained_bytes_at_the_end_of_exif_are_not_padding():
     block = exif([(0x10F, ASCII, "Acme")], thumbnail=PREVIEW, padding=3000)[4:]
     block = block[:-2000] + b"\1" + block[-1999:]
-    new, _ = edit(jpeg(segment(0xE1, block)), add="water")
+    new, _ = edit(jpeg(segment(0xE1, block)), add=["water"])
     assert block in new
 
 
@@ -152,22 +152,38 @@ def test_new_lists_carry_the_keywords_that_the_file_has():
         exif([(0x9C9E, 1, "win\0".encode("utf-16-le"))]),
         xmp=packet(bag("digiKam:TagsList", "People/Ann")),
     )
-    xml = header_of(edit(data, add="water")[0]).packets[0].data.decode()
+    xml = header_of(edit(data, add=["water"])[0]).packets[0].data.decode()
     assert bag("dc:subject", "Ann", "café", "win", "water") in xml
     assert bag("lr:hierarchicalSubject", "People|Ann", "café", "win", "dcmd|water") in xml
     assert bag("digiKam:TagsList", "People/Ann", "dcmd/water") in xml
 
 
 def test_a_keyword_that_the_user_gave_stays_theirs():
-    new, plan = edit(with_xmp(packet(bag("dc:subject", "Water"))), add="water")
-    assert (plan.tagged, plan.added) == (True, False)
-    assert header_of(new).keyword_paths == (("Water",),)
+    new, plan = edit(with_xmp(packet(bag("dc:subject", "Water"))), add=["water"])
+    assert (plan.added, plan.keyword_obstacle) == ((), None)
+    assert header_of(new).metadata.keyword_paths == (("Water",),)
 
 
 def test_removal_spares_a_keyword_that_the_user_has_filed_too():
     lists = bag("dc:subject", "water") + bag("lr:hierarchicalSubject", "dcmd|water", "Trips|water")
-    new, _ = edit(with_xmp(packet(lists)), remove="water")
-    assert header_of(new).keyword_paths == (("Trips", "water"), ("water",))
+    new, _ = edit(with_xmp(packet(lists)), remove=["water"])
+    assert header_of(new).metadata.keyword_paths == (("Trips", "water"), ("water",))
+
+
+def test_several_keywords_are_added_and_removed_at_once():
+    data = with_xmp(packet(bag("dc:subject", "Dog")))
+    tagged, plan = edit(data, add=["water", "dog", "boat", "a/b", "water"])
+    assert plan.added == header_of(tagged).facts.own_keywords == ("water", "boat", "a/b")
+    new, plan = edit(tagged, add=["boat", "food"], remove=["water", "dog", "boat", "a/b"])
+    assert plan.added == ("food",)
+    assert header_of(new).facts.own_keywords == ("boat", "food")
+    assert {*header_of(new).facts.keywords} == {"Dog", "boat", "food"}
+
+
+def test_removal_follows_another_programs_spelling_and_takes_the_parent_too():
+    lists = bag("dc:subject", "dcmd", "Water", "b") + bag("lr:hierarchicalSubject", "DCMD|Water")
+    new, _ = edit(with_xmp(packet(lists)), remove=["water", "b"])
+    assert header_of(new).facts.keywords == ("b",)
 
 
 def test_a_motion_photo_keeps_its_single_description():
@@ -184,13 +200,13 @@ def test_an_orientation_inside_another_property_is_not_the_photos():
 @given(st.text("ab|/<&]>'\" \n\0é山\udc80", min_size=1, max_size=8).filter(tidy))
 def test_any_text_can_be_a_keyword_and_be_removed(keyword):
     data = EDITABLE["all lists"]
-    new, plan = edit(data, add=keyword)
-    assert plan.tagged
-    assert tidy(keyword) in header_of(new).keywords
-    assert not edit(new, add=keyword)[1].splices
+    new, plan = edit(data, add=[keyword])
+    assert not plan.keyword_obstacle
+    assert tidy(keyword) in header_of(new).facts.keywords
+    assert not edit(new, add=[keyword])[1].splices
     if plan.added:
-        cleared, _ = edit(new, remove=keyword)
-        assert header_of(cleared).keyword_paths == header_of(data).keyword_paths
+        cleared, _ = edit(new, remove=[keyword])
+        assert header_of(cleared).metadata.keyword_paths == header_of(data).metadata.keyword_paths
 
 
 @pytest.mark.parametrize(

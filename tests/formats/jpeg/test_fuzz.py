@@ -31,20 +31,23 @@ def damage(data, random):
 def exercise(data):
     with suppress(RefusedError):
         before = header_of(data)
-        assert all(isinstance(text, str) for text in (before.make, before.model, before.serial))
+        assert all(
+            isinstance(text, str)
+            for text in (before.facts.make, before.facts.model, before.facts.serial)
+        )
         check_complete(io.BytesIO(data), before)
         read_preview(io.BytesIO(data), before)
         wanted = compose(before.orientation, 90)
-        new, plan = edit(data, orientation=wanted, add="water")
+        new, plan = edit(data, orientation=wanted, add=["water"])
         try:
             after = header_of(new)
         except RefusedError as error:
             raise AssertionError("the edit broke the file") from error
         assert after.orientation == wanted
         assert new[after.scan_start :] == data[before.scan_start :]
-        assert {*after.keywords} >= {*before.keywords}
-        assert ("water" in after.keywords) == plan.tagged
-        assert (after.taken, after.edited) == (before.taken, before.edited)
+        assert {*after.facts.keywords} >= {*before.facts.keywords}
+        assert ("water" in after.facts.keywords) == bool(plan.added)
+        assert (after.facts.taken, after.facts.edited) == (before.facts.taken, before.facts.edited)
 
 
 @settings(max_examples=300)

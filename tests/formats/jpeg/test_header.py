@@ -42,27 +42,38 @@ def test_the_cameras_facts_are_read():
     taken = datetime(2024, 5, 6, 7, 8, 9, 120_000)
     header = header_of(jpeg(orientation=6, make="Canon ", model="R6", serial="12", taken=taken))
     assert (header.width, header.height, header.progressive) == (64, 48, False)
-    assert (header.orientation, header.has_orientation) == (6, True)
-    assert (header.make, header.model, header.serial, header.taken) == ("Canon", "R6", "12", taken)
-    assert (header.edited, header.signed, header.keywords) == (False, False, ())
+    assert header.orientation == 6
+    assert (header.facts.make, header.facts.model, header.facts.serial, header.facts.taken) == (
+        "Canon",
+        "R6",
+        "12",
+        taken,
+    )
+    assert (header.facts.edited, header.facts.protection, header.facts.keywords) == (
+        False,
+        None,
+        (),
+    )
 
 
 @pytest.mark.parametrize("orientation", [None, 0, 9])
 def test_a_missing_or_invalid_orientation_is_upright(orientation):
     header = header_of(jpeg(orientation=orientation))
-    assert (header.orientation, header.has_orientation) == (1, False)
+    assert (header.orientation, header.metadata.orientation) == (1, None)
 
 
 def test_a_clock_that_was_never_set_gives_no_time():
-    assert header_of(jpeg(exif(photo=[(0x9003, ASCII, "0000:00:00 00:00:00")]))).taken is None
+    assert header_of(jpeg(exif(photo=[(0x9003, ASCII, "0000:00:00 00:00:00")]))).facts.taken is None
 
 
 def test_signs_of_an_editor():
-    assert header_of(jpeg(software="GIMP 2.10")).edited
-    assert header_of(jpeg(xmp=packet("", 'xmp:CreatorTool="Adobe Lightroom"'))).edited
-    assert header_of(jpeg(xmp=packet("<xmpMM:History/>"))).edited
-    assert header_of(jpeg(exif(photo=[(0xA002, LONG, 48), (0xA003, LONG, 64)]))).edited
-    assert not header_of(jpeg(software="HDR+ 1.0", xmp=packet("", 'xmp:CreatorTool="Z 9"'))).edited
+    assert header_of(jpeg(software="GIMP 2.10")).facts.edited
+    assert header_of(jpeg(xmp=packet("", 'xmp:CreatorTool="Adobe Lightroom"'))).facts.edited
+    assert header_of(jpeg(xmp=packet("<xmpMM:History/>"))).facts.edited
+    assert header_of(jpeg(exif(photo=[(0xA002, LONG, 48), (0xA003, LONG, 64)]))).facts.edited
+    assert not header_of(
+        jpeg(software="HDR+ 1.0", xmp=packet("", 'xmp:CreatorTool="Z 9"'))
+    ).facts.edited
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ def rotate(data, orientation=6, memory_mb=512):
 def test_the_picture_and_its_previews_are_stored_as_displayed(orientation):
     new, _ = rotate(FULL, orientation)
     header = header_of(new)
-    assert (header.orientation, header.edited, header.keywords) == (1, False, ("a",))
+    assert (header.orientation, header.facts.edited, header.facts.keywords) == (1, False, ("a",))
     main, second = header.pictures
     assert main.size == second.start
     thumbnails = header_of(FULL).exifs[0].thumbnail_jpeg, header.exifs[0].thumbnail_jpeg

@@ -1,0 +1,93 @@
+"""What a photo's metadata says as a whole, whichever format holds it.
+
+metadata = Metadata(exifs=(exif,), packets=(Packet(xmp, start=xmp_offset),))
+facts = metadata.facts(width, height)
+"""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+from dcmd.base.errors import RefusedError
+from dcmd.formats.interface import Facts
+from dcmd.formats.metadata import exif as tags
+from dcmd.formats.metadata.exif import Exif
+from dcmd.formats.metadata.iptc import iptc_keywords
+from dcmd.formats.metadata.keywords import KeywordPath, own_keywords, read_paths, tidy
+from dcmd.formats.metadata.xmp import Packet
+
+SIGNED = "it is signed (C2PA), and any edit would break the signature"
+
+_EDITORS = re.compile(
+    rb"photoshop|lightroom|camera raw|gimp|picasa|darktable|rawtherapee|digikam|showfoto|shotwell"
+    rb"|gwenview|gthumb|f-spot|capture one|capture nx|viewnx|nx studio|dxo|luminar|affinity|on1 "
+    rb"|pixelmator|acd ?s|irfanview|xnview|faststone|paint|corel|snapseed|vsco|instagram|picsart"
+    rb"|magick|windows (photo|live)|quicktime|iphoto|aperture|^photos |preview|photo professional"
+    rb"|photopro|photo desk|silkypix|viewer|camedia master|olympus master|editor|hugin|ptgui"
+    rb"|photoscape|photofiltre|zoner|krita|topaz|^google$",
+    re.IGNORECASE,
+)
+_CREATOR_TOOL = re.compile(rb"""CreatorTool(?:=["']|>)([^<"']{1,200})""")
+_EDIT_RECORDS = (b"MM:History", b"MM:DerivedFrom", b"crs:HasSettings", b"darktable:history")
+
+
+@dataclass(frozen=True)
+class Metadata:
+    """Where a file has several blocks or packets, the first one that gives a value counts."""
+
+    exifs: tuple[Exif, ...] = ()
+    packets: tuple[Packet, ...] = ()
+    iptc: bytes = b""
+    """An IPTC record, without Photoshop's wrapping."""
+
+    def facts(
+        self, width: int, height: int, *, edited: bool = False, signed: bool = False
+    ) -> Facts:
+        """The arguments are what the container knows: the stored size, and its own signs."""
+        stated_sizes = {exif.stated_size for exif in self.exifs}
+        edited = edited or self._names_an_editor or bool(stated_sizes - {None, (width, height)})
+        signed = signed or any(b"dcterms:provenance" in packet.data for packet in self.packets)
+        return Facts(
+            width=width,
+            height=height,
+            orientation=self.orientation or 1,
+            make=self._text(tags.MAKE),
+            model=self._text(tags.MODEL),
+            serial=self._text(tags.SERIAL),
+            taken=next(filter(None, (exif.taken for exif in self.exifs)), None),
+            edited=edited,
+            keywords=self.keywords,
+            own_keywords=own_keywords(self.keyword_paths),
+            protection=SIGNED if signed else None,
+        )
+
+    @cached_property
+    def orientation(self) -> int | None:
+        return next(filter(None, (exif.orientation for exif in self.exifs)), None)
+
+    @cached_property
+    def keyword_paths(self) -> tuple[KeywordPath, ...]:
+        """Keywords from XMP, IPTC and Windows, each after its parents."""
+        paths = []
+        for packet in self.packets:
+            with suppress(RefusedError):
+                paths += read_paths(packet)
+        flat = [*iptc_keywords(self.iptc)]
+        flat += [keyword for exif in self.exifs for keyword in exif.windows_keywords]
+        return tuple(dict.fromkeys(paths + [(k,) for k in map(tidy, flat) if k]))
+
+    @property
+    def keywords(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(path[-1] for path in self.keyword_paths))
+
+    @property
+    def _names_an_editor(self) -> bool:
+        programs = [self._text(tag).encode() for tag in (tags.SOFTWARE, tags.PROCESSING_SOFTWARE)]
+        programs += [name for p in self.packets for name in _CREATOR_TOOL.findall(p.data)]
+        has_history = any(record in p.data for p in self.packets for record in _EDIT_RECORDS)
+        return has_history or any(map(_EDITORS.search, programs))
+
+    def _text(self, tag: int) -> str:
+        texts = (exif.tiff.text(exif.main + exif.photo, tag) for exif in self.exifs)
+        return next(filter(None, texts), "")
