@@ -59,6 +59,9 @@ class Config(msgspec.Struct, frozen=True):
     decode_memory_mb: Annotated[int, Meta(ge=8, description="a whole number, 8 or more")] = 64
     cards: Cards = Cards()
     folders: _Folders = ()
+    exclude: Annotated[
+        tuple[str, ...], Meta(description='a list of patterns, such as [Private, "*.png"]')
+    ] = ()
     settle_seconds: Annotated[float, Meta(ge=0, le=3600, description="from 0 to 3600")] = 2.0
     hook: Annotated[
         tuple[str, ...], Meta(description='a list of words, such as [/usr/local/bin/led, "17"]')

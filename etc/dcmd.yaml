@@ -16,6 +16,10 @@
 # That needs jpegtran (Debian's libjpeg-turbo-progs).
 #rotate: tag
 
+# Files and folders to leave alone, as in a .gitignore but in any letter case, such as
+# [Private, "*.png", 2019/scans, /srv/photos/clients]. `dcmd undo` is not bound by it.
+#exclude: []
+
 # --- Where `dcmd serve` looks ---
 
 #cards:

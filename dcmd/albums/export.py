@@ -14,7 +14,8 @@ from pathlib import Path
 from typing import Literal
 
 from dcmd.base.errors import DcmdError
-from dcmd.disk.walk import is_ignored_folder, is_photo_name
+from dcmd.formats.registry import is_photo_name
+from dcmd.process.foreign import is_clutter
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class Exporter:
         """Files that were not tried, such as videos: under `root`, or else beside the photos."""
         for top in [root.resolve()] if root else sorted(self._seen):
             for folder, folders, names in os.walk(top):
-                folders[:] = sorted(f for f in folders if root and not is_ignored_folder(f))
+                folders[:] = sorted(f for f in folders if root and not is_clutter(Path(f)))
                 if not Path(folder).is_relative_to(destination.resolve()):
                     others = set(names) - self._seen.get(Path(folder), set())
                     yield from (Path(folder, name) for name in sorted(others) if name[0] != ".")

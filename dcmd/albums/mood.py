@@ -11,6 +11,7 @@ import numpy as np
 from dcmd.albums.colours import COLOURS, shares
 from dcmd.base.errors import DcmdError
 from dcmd.catalogue.database import Catalogue
+from dcmd.disk.create import create
 
 # Each mood's colours, and the share of an ordinary photo that they cover.
 _MOODS = {
@@ -68,5 +69,4 @@ def choose_tracks(music_dir: Path, mood: str, photo_ids: Sequence[int]) -> list[
 
 def write_playlist(file: Path, tracks: Sequence[Path]) -> None:
     """Write an M3U playlist. Raises FileExistsError sooner than replace one."""
-    with file.open("xb") as playlist:
-        playlist.write(b"#EXTM3U\n" + b"".join(os.fsencode(track) + b"\n" for track in tracks))
+    create(file, [b"#EXTM3U\n", *(os.fsencode(track) + b"\n" for track in tracks)])

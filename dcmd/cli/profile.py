@@ -20,8 +20,8 @@ from dcmd.bench import profiling
 from dcmd.bench.profiling import Measurement
 from dcmd.cli.options import with_config
 from dcmd.config import Config, EngineName
-from dcmd.disk.walk import find_photos
 from dcmd.learning import store
+from dcmd.process.finding import Finder
 
 _DRAWN_PHOTOS = 10
 
@@ -80,7 +80,11 @@ def _copy_lesson(state_dir: Path, into: Path) -> None:
 def _gather(paths: Sequence[Path]) -> list[Path]:
     photos: list[Path] = []
     for path in paths:
-        photos += find_photos(path, lambda e: click.echo(e, err=True)) if path.is_dir() else [path]
+        photos += (
+            Finder(Config()).find(path, lambda e: click.echo(e, err=True))
+            if path.is_dir()
+            else [path]
+        )
     if not photos:
         raise DcmdError("no JPEG files found")
     return photos

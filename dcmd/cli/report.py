@@ -11,7 +11,8 @@ from tqdm import tqdm
 
 from dcmd.base.text import printable
 from dcmd.disk.safewrite import SafeWriter
-from dcmd.disk.walk import find_photos, is_photo_name
+from dcmd.formats.registry import is_photo_name
+from dcmd.process.finding import Finder, Left
 from dcmd.process.outcome import Outcome
 
 json_option = click.option(
@@ -25,10 +26,13 @@ class Report:
         self._as_json = as_json
         self._dry_run = dry_run
         self.counts: Counter[str] = Counter()
+        self.left = Left(lambda path, reason: self._add(Outcome(path, "skipped", reason)))
 
-    def gather(self, arguments: Sequence[Path], writer: SafeWriter | None) -> list[str]:
+    def gather(
+        self, arguments: Sequence[Path], finder: Finder, writer: SafeWriter | None
+    ) -> list[str]:
         """Return the JPEGs that the arguments name, after `writer` has tidied up earlier cuts."""
-        return list(dict.fromkeys(map(str, self._expand(arguments, writer))))
+        return list(dict.fromkeys(map(str, self._expand(arguments, finder, writer))))
 
     def follow(self, outcomes: Iterable[Outcome], total: int) -> None:
         for outcome in tqdm(outcomes, total=total, unit="photo", leave=False, disable=None):
@@ -36,16 +40,22 @@ class Report:
         if not self._as_json or sys.stderr.isatty():
             click.echo(self._summary(), err=self._as_json)
 
-    def _expand(self, arguments: Sequence[Path], writer: SafeWriter | None) -> Iterator[Path]:
+    def _expand(
+        self, arguments: Sequence[Path], finder: Finder, writer: SafeWriter | None
+    ) -> Iterator[Path]:
         recovered = set()
         for path in arguments:
             is_folder = path.is_dir()
-            if writer and (folder := path if is_folder else path.parent) not in recovered:
-                recovered.add(folder)
-                for message in (writer.recover_tree if is_folder else writer.recover)(folder):
-                    click.echo(printable(message), err=True)
+            if reason := finder.reason_to_leave(path):
+                self.left.on_left(path, reason)
+                continue
+            if writer and (top := path if is_folder else path.parent) not in recovered:
+                recovered.add(top)
+                for folder, _ in finder.walk(top) if is_folder else [(top, [])]:
+                    for message in writer.recover(folder):
+                        click.echo(printable(message), err=True)
             if is_folder:
-                yield from find_photos(path, self._unreadable_folder)
+                yield from finder.find(path, self._unreadable_folder, self.left)
             elif is_photo_name(path.name) or not path.exists():
                 yield path
             else:

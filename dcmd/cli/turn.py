@@ -10,6 +10,7 @@ from dcmd.cli.report import Report, json_option
 from dcmd.config import Config
 from dcmd.disk.safewrite import SafeWriter
 from dcmd.process.corrections import Corrections
+from dcmd.process.finding import Finder
 
 
 # Unknown options pass, so that -90 is read as degrees.
@@ -28,7 +29,7 @@ def command(config: Config, degrees: str, files: tuple[Path, ...], as_json: bool
         raise click.NoSuchOption(options[0])
     report = Report(as_json)
     with Corrections(config) as corrections:
-        found = report.gather(files, SafeWriter(config.state_dir))
+        found = report.gather(files, Finder(config), SafeWriter(config.state_dir))
         outcomes = (corrections.correct(Path(file), int(degrees) % 360) for file in found)
         report.follow(outcomes, len(found))
     sys.exit(1 if report.counts["failed"] or report.counts["skipped"] else 0)

@@ -10,6 +10,7 @@ from dcmd.cli.report import Report, json_option, paths_argument
 from dcmd.config import Config
 from dcmd.disk.safewrite import SafeWriter
 from dcmd.process.corrections import Corrections
+from dcmd.process.finding import Finder
 
 
 @click.command("undo")
@@ -23,6 +24,6 @@ def command(config: Config, paths: tuple[Path, ...], as_json: bool) -> None:
     """
     report = Report(as_json)
     with Corrections(config) as corrections:
-        files = report.gather(paths, SafeWriter(config.state_dir))
+        files = report.gather(paths, Finder(config, for_undo=True), SafeWriter(config.state_dir))
         report.follow((corrections.undo(Path(file)) for file in files), len(files))
     sys.exit(1 if report.counts["failed"] or report.counts["skipped"] else 0)

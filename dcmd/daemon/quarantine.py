@@ -13,6 +13,7 @@ from typing import Literal
 import msgspec
 
 from dcmd.base.text import printable
+from dcmd.disk.save import save_file
 
 _MOST_REMEMBERED = 1000
 
@@ -71,10 +72,8 @@ class Quarantine:
 
     def _save(self) -> None:
         self._strikes = dict(list(self._strikes.items())[-_MOST_REMEMBERED:])
-        new = self.file.with_suffix(".new")
         with suppress(OSError):
-            new.write_bytes(msgspec.json.encode(_Strikes(1, self._strikes)))
-            new.replace(self.file)
+            save_file(self.file, msgspec.json.encode(_Strikes(1, self._strikes)), 0o600)
 
 
 def _key(path: Path, status: os.stat_result) -> str:

@@ -26,6 +26,7 @@ from dcmd.daemon.status import Progress, Status
 from dcmd.daemon.targets import Target, targets
 from dcmd.disk.safewrite import SafeWriter
 from dcmd.disk.volumes import Volume
+from dcmd.process.finding import Finder
 from dcmd.process.outcome import Outcome
 from dcmd.process.pipeline import Pipeline
 
@@ -147,7 +148,8 @@ class Service:
         old, new = self._sources, {}
         for target in targets(self._config, self._mounts):
             inbox = Inbox(self._config.settle_seconds, self._wake)
-            new[target] = old.get(target) or Source(target.top, target.new_progress(), inbox)
+            progress, finder = target.new_progress(), Finder(self._config)
+            new[target] = old.get(target) or Source(target.top, progress, inbox, finder)
         self._sources = new
         for target in old.keys() - new.keys():
             old[target].close()

@@ -17,8 +17,8 @@ from dcmd.daemon.status import Progress, State
 from dcmd.daemon.watch import Watch
 from dcmd.disk.safewrite import SafeWriter
 from dcmd.disk.volumes import NETWORK_TYPES, fstype_of
-from dcmd.disk.walk import find_photos
 from dcmd.disk.writers import has_writer
+from dcmd.process.finding import Finder, Left
 from dcmd.process.outcome import Outcome
 
 RETRY_SECONDS = 60.0
@@ -29,7 +29,8 @@ _LIBC = ctypes.CDLL(None, use_errno=True)
 
 
 class Source:
-    def __init__(self, top: Path, progress: Progress, inbox: Inbox) -> None:
+    def __init__(self, top: Path, progress: Progress, inbox: Inbox, finder: Finder) -> None:
+        self._finder = finder
         self.top, self.progress, self._inbox = top, progress, inbox
         self._watch: Watch | None = None
         self._identity: tuple[int, int] | None = None
@@ -66,12 +67,14 @@ class Source:
         try:
             if self._check_usable():
                 self._start_watching()  # Before the listing, so that nothing falls between them.
-                for message in writer.recover_tree(self.top):
-                    journal.warning(message)
-                for _ in find_photos(self.top, lambda error: None):
+                for folder, _ in self._finder.walk(self.top):
+                    for message in writer.recover(folder):
+                        journal.warning(message)
+                for _ in self._finder.find(self.top, lambda error: None):
                     self._unscanned += 1
                     alive()
-                self._scan = find_photos(self.top, self._on_error)
+                left = Left(lambda path, reason: journal.info(f"{path}: left alone: {reason}"))
+                self._scan = self._finder.find(self.top, self._on_error, left)
         except OSError as error:
             self._stop("failed", f"it cannot be read: {error.strerror}")
 
@@ -157,7 +160,7 @@ class Source:
         if fstype_of(self.top.stat().st_dev) in NETWORK_TYPES:
             self._retry_later()  # Other machines' writes raise no events.
         try:
-            self._watch = Watch(self.top, self._inbox)
+            self._watch = Watch(self.top, self._inbox, self._finder)
         except OSError as error:
             journal.warning(f"{self.top} cannot be watched for new photos: {error}")
             self._retry_later()

@@ -10,7 +10,8 @@ from watchdog.observers.api import EventQueue, ObservedWatch
 from watchdog.observers.inotify import InotifyEmitter
 
 from dcmd.daemon.inbox import Inbox
-from dcmd.disk.walk import is_ignored_folder, is_photo_name
+from dcmd.formats.registry import is_photo_name
+from dcmd.process.finding import Finder
 
 STORM = 5000
 """So many events without a second's pause end the watch, and a rescan starts a new one."""
@@ -29,9 +30,9 @@ class Watch(EventQueue):
     The emitter has unbounded queues too. Stopping it in a storm is what empties those.
     """
 
-    def __init__(self, top: Path, inbox: Inbox) -> None:
+    def __init__(self, top: Path, inbox: Inbox, finder: Finder) -> None:
         super().__init__()
-        self._top, self._inbox = top, inbox
+        self._top, self._inbox, self._finder = top, inbox, finder
         self._events, self._last_event = 0, 0.0
         watch = ObservedWatch(top, recursive=True)
         self._emitter = InotifyEmitter(self, watch, event_filter=_WANTED)
@@ -51,7 +52,7 @@ class Watch(EventQueue):
         if self._events > STORM or path == self._top:
             self.close()
             self._inbox.request_rescan()
-        elif not event.is_directory and is_photo_name(path.name):
-            folders = path.parts[len(self._top.parts) : -1]
-            if not any(map(is_ignored_folder, folders)):
-                self._inbox.add(path)
+        elif event.is_directory or not is_photo_name(path.name):
+            return
+        elif not self._finder.reason_to_leave(path, self._top):
+            self._inbox.add(path)

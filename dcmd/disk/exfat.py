@@ -9,8 +9,6 @@ import os
 import struct
 from collections.abc import Iterator
 
-from dcmd.base.errors import RefusedError
-
 _SECTOR = 512
 _ENTRY = 32
 _NAME_UNITS_PER_ENTRY = 15
@@ -18,12 +16,18 @@ _DIRENT = struct.Struct("=QqHB")  # struct linux_dirent64, up to its name: see g
 _LIBC = ctypes.CDLL(None, use_errno=True)
 
 
+def can_be_aligned(name: str) -> bool:
+    """Whether the name's entries are few enough that a slot within one sector is soon found."""
+    return _length(name) <= _SECTOR // 2
+
+
 def straddles_sectors(folder: int, name: str) -> bool:
+    return _position(folder, os.fsencode(name)) % _SECTOR + _length(name) > _SECTOR
+
+
+def _length(name: str) -> int:
     units = len(name.encode("utf-16-le", "surrogatepass")) // 2
-    length = _ENTRY * (2 - -units // _NAME_UNITS_PER_ENTRY)
-    if length > _SECTOR // 2:
-        raise RefusedError("its name is too long to replace it safely on an exFAT card")
-    return _position(folder, os.fsencode(name)) % _SECTOR + length > _SECTOR
+    return _ENTRY * (2 - -units // _NAME_UNITS_PER_ENTRY)
 
 
 def _position(folder: int, name: bytes) -> int:

@@ -4,6 +4,8 @@ FAT has no journal, and its drivers write blocks in whatever order an fsync happ
 docs/safety.md explains each sequence, and tests/system replays it on the kernel's drivers.
 """
 
+import ctypes
+import errno
 import fcntl
 import os
 import secrets
@@ -19,6 +21,8 @@ from dcmd.disk.volumes import FAT_TYPES, fstype_of
 
 PREFIX = ".dcmd1-"
 """Starts the name of every working file. The digit is the version of their names and contents."""
+_RENAME_NOREPLACE = 1
+_LIBC = ctypes.CDLL(None, use_errno=True)
 
 
 @dataclass
@@ -49,9 +53,10 @@ class Folder:
     def is_fat(self) -> bool:
         return self.fstype in FAT_TYPES
 
-    def open(self, name: str, mode: str = "rb") -> BinaryIO:
+    def open(self, name: str, mode: str = "rb", permissions: int = 0o600) -> BinaryIO:
         def opener(name: str, flags: int) -> int:
-            return os.open(name, flags | os.O_NOFOLLOW | os.O_NONBLOCK, 0o600, dir_fd=self.fd)
+            flags |= os.O_NOFOLLOW | os.O_NONBLOCK
+            return os.open(name, flags, permissions, dir_fd=self.fd)
 
         return open(name, mode, buffering=0, opener=opener)  # type: ignore[return-value]
 
@@ -67,17 +72,20 @@ class Folder:
             raise FileChangedError
 
     @contextmanager
-    def work_file(self, suffix: str, chunks: Iterable[bytes], photo: int) -> Iterator[WorkFile]:
+    def work_file(
+        self, suffix: str, chunks: Iterable[bytes], clean: int, permissions: int = 0o600
+    ) -> Iterator[WorkFile]:
         """Write a new file, locked against recovery, and remove it unless it gets renamed.
 
-        The caller syncs it. `photo` is any open file with no pending writes.
+        The caller syncs it. `clean` is any file or folder on the volume with no pending writes.
         """
         with ExitStack() as stack:
-            work = stack.enter_context(self._create(suffix))
+            work = stack.enter_context(self._create(suffix, permissions))
+            aligns = self.fstype == "exfat" and exfat.can_be_aligned(work.name)
             with ExitStack() as spacers:
-                while self.fstype == "exfat" and exfat.straddles_sectors(self.fd, work.name):
+                while aligns and exfat.straddles_sectors(self.fd, work.name):
                     spacers.push(stack.pop_all())
-                    work = stack.enter_context(self._create(suffix))
+                    work = stack.enter_context(self._create(suffix, permissions))
             if self.fstype == "vfat":
                 os.fsync(self.fd)  # A folder that grew needs its new cluster before the FAT's link.
             for chunk in chunks:
@@ -85,18 +93,35 @@ class Folder:
             if self.is_fat:
                 # An fsync writes a file's entry before the allocation table. In between, the entry
                 # would claim free clusters, which a camera could then give to a new photo.
-                os.fsync(photo)
+                os.fsync(clean)
             yield work
 
-    def replace(self, work: WorkFile, name: str) -> None:
+    def replace(self, work: WorkFile, name: str) -> os.stat_result:
         """Rename a synced file. The caller keeps the old file open, so its clusters stay taken."""
-        work.keep = self.is_fat  # A rename that fails there may have removed the old name.
+        work.keep |= self.is_fat  # A rename that fails there may have removed the old name.
         os.rename(work.name, name, src_dir_fd=self.fd, dst_dir_fd=self.fd)
+        return self._sync_rename(work)
+
+    def rename_to_free_name(self, work: WorkFile, name: str) -> os.stat_result:
+        """Rename a synced file, or raise FileExistsError."""
+        old, new = os.fsencode(work.name), os.fsencode(name)
+        if not _LIBC.renameat2(self.fd, old, self.fd, new, _RENAME_NOREPLACE):
+            return self._sync_rename(work)
+        if (code := ctypes.get_errno()) != errno.EINVAL:
+            raise OSError(code, os.strerror(code), name)
+        # NFS and FUSE drivers lack the flag, so an empty file claims the name first.
+        self.open(name, "xb").close()
+        work.keep = True  # It tells recovery to remove that file.
+        return self.replace(work, name)
+
+    def _sync_rename(self, work: WorkFile) -> os.stat_result:
         work.keep = True
+        renamed = os.fstat(work.file.fileno())  # Before the syncs give others time to change it.
         if self.fstype != "exfat":
             os.fsync(self.fd)  # On vfat, the working name goes first: no two entries share data.
         if self.is_fat:
             os.fsync(work.file.fileno())  # Only this points the photo's entry at the new data.
+        return renamed
 
     def remove(self, name: str) -> None:
         """Remove a file that the caller has open, so that its entry goes before its clusters."""
@@ -105,9 +130,9 @@ class Folder:
             os.fsync(self.fd)
 
     @contextmanager
-    def _create(self, suffix: str) -> Iterator[WorkFile]:
-        name = f"{PREFIX}{secrets.token_hex(3)}{suffix}"
-        with self.open(name, "xb") as file:
+    def _create(self, suffix: str, permissions: int) -> Iterator[WorkFile]:
+        name = work_name(suffix)
+        with self.open(name, "x+b", permissions) as file:
             work = WorkFile(name, file)
             try:
                 fcntl.flock(file, fcntl.LOCK_EX)
@@ -116,6 +141,10 @@ class Folder:
                 if not work.keep:
                     with suppress(OSError):  # The card may be gone.
                         self.remove(name)
+
+
+def work_name(suffix: str) -> str:
+    return f"{PREFIX}{secrets.token_hex(3)}{suffix}"
 
 
 def version(status: os.stat_result) -> tuple[int, ...]:

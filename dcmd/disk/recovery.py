@@ -3,6 +3,7 @@
 import fcntl
 import os
 import re
+import stat
 from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
@@ -13,13 +14,16 @@ import msgspec
 from dcmd.base.errors import DcmdError
 from dcmd.disk import patch
 from dcmd.disk.folder import PREFIX, Folder, WorkFile
+from dcmd.disk.mtime import STEP_NS
 from dcmd.disk.replace import replace
 from dcmd.disk.volumes import fstype_of
-from dcmd.disk.walk import is_photo_name
 
+_START = rf"{re.escape(PREFIX)}[0-9a-f]{{6}}"
 _LEFTOVER = re.compile(
-    rf"{re.escape(PREFIX)}[0-9a-f]{{6}}(?:-(?P<size>[0-9a-f]+)-(?P<photo>.+))?\.(?:tmp|log)"
-    r"|DCMD1-~\d\.(?:TMP|LOG)",  # What vfat shows once the long name's sector is gone.
+    rf"{_START}(?:-(?P<size>[0-9a-f]+)-(?P<replaced>.+))?\.(?:tmp|log)"
+    rf"|{_START}-(?P<created>.+)\.new"
+    r"|DCMD1-~\d\.(?:TMP|LOG|NEW)"  # What vfat shows once the long name's sector is gone.
+    r"|\.dcmd-export-[0-9a-f]{8}",  # From release 1.1.0.
     re.DOTALL,
 )
 _LARGEST_JOURNAL = 1 << 20
@@ -34,13 +38,17 @@ def suspects(path: Path) -> list[str]:
         for entry in entries:
             if _LEFTOVER.fullmatch(entry.name) or entry.name in seen:
                 found.append(entry.name)
-            elif may_have_twins and is_photo_name(entry.name):
+            elif may_have_twins and entry.is_file():
                 seen.add(entry.name)
     return found
 
 
-def recover(path: Path) -> Iterator[str]:
-    """Yield a message for each thing done, and for each leftover that had to stay."""
+def recover(path: Path) -> list[str]:
+    """Return a message for each thing done, and for each leftover that had to stay."""
+    return list(_recover(path))
+
+
+def _recover(path: Path) -> Iterator[str]:
     with Folder.at(path) as folder:
         for name in suspects(path):
             try:
@@ -57,16 +65,20 @@ def recover(path: Path) -> Iterator[str]:
 
 
 def _clear(folder: Folder, work: WorkFile, leftover: re.Match[str]) -> str:
-    name, size = leftover["photo"], os.fstat(work.file.fileno()).st_size
+    size = os.fstat(work.file.fileno()).st_size
     if work.name.endswith(patch.JOURNAL_SUFFIX) and (name := _finish_patch(folder, work.file)):
         folder.remove(work.name)
         return f"finished the interrupted edit of {name}"
-    if name and is_photo_name(name) and size == int(leftover["size"], 16):
-        photo = folder.stat(name)
-        if photo is None or photo.st_size == 0:  # fsck empties one of two files that share data.
+    is_whole_copy = leftover["replaced"] and size == int(leftover["size"], 16)
+    if name := leftover["replaced"] if is_whole_copy else leftover["created"]:
+        found = folder.stat(name)
+        is_empty = found is not None and stat.S_ISREG(found.st_mode) and found.st_size == 0
+        if is_whole_copy and (is_empty or not found):  # fsck empties one of two that share data.
             folder.replace(work, name)
             return f"gave {name} its name back after an interrupted edit"
-        if photo.st_size == size and folder.is_fat and _unshare(folder, work, name):
+        if is_empty:  # A new file that got its name, but not its data.
+            folder.remove(name)
+        elif found and found.st_size == size and folder.is_fat and _unshare(folder, work, name):
             return f"moved {name} off the clusters that it shared with an interrupted edit"
     folder.remove(work.name)
     return f"removed {work.name}, left by an interrupted edit"
@@ -78,9 +90,11 @@ def _finish_patch(folder: Folder, file: BinaryIO) -> str | None:
     except msgspec.DecodeError:
         return None  # The photo is not touched until its journal is whole.
     name = os.fsdecode(journal.name)
-    status = folder.stat(name) if is_photo_name(name) and "/" not in name else None
+    status = None if {"/", "\0"} & set(name) else folder.stat(name)
+    if not status or not stat.S_ISREG(status.st_mode):
+        return None
     # Someone who may only add files to the folder must not get to edit the photos in it.
-    if not status or os.fstat(file.fileno()).st_uid not in (0, os.geteuid(), status.st_uid):
+    if os.fstat(file.fileno()).st_uid not in (0, os.geteuid(), status.st_uid):
         return None
     with folder.open(name, "r+b") as photo:
         return name if patch.finish(photo, journal) else None
@@ -103,12 +117,13 @@ def _unshare(folder: Folder, work: WorkFile, name: str) -> bool:
 
 def _separate_twins(folder: Folder, name: str) -> str:
     """Deal with two exFAT entries of one name, as a rename leaves the old and the new copy."""
-    stem, _, suffix = name.rpartition(".")
-    aside = next(n for i in count(2) if not folder.stat(n := f"{stem}~{i}.{suffix}"))
+    stem, suffix = Path(name).stem, Path(name).suffix
+    aside = next(n for i in count(2) if not folder.stat(n := f"{stem}~{i}{suffix}"))
     with folder.open(name) as file:
         folder.replace(WorkFile(name, file), aside)
-        twin = folder.stat(name)
-        if twin is None or twin.st_mtime_ns != os.fstat(file.fileno()).st_mtime_ns:
+        twin, mtime_ns = folder.stat(name), os.fstat(file.fileno()).st_mtime_ns
+        # Release 1.1.0 gave the new copy the same time.
+        if twin is None or abs(twin.st_mtime_ns - mtime_ns) not in (0, STEP_NS):
             return f"two different files had this name, so one is now {aside}"
         folder.remove(aside)
     return "removed its second copy, left by an interrupted edit"

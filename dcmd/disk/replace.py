@@ -8,26 +8,31 @@ from typing import BinaryIO
 
 from dcmd.base.errors import RefusedError
 from dcmd.base.splice import Splice, spliced
-from dcmd.disk.folder import Folder
+from dcmd.disk import exfat
+from dcmd.disk.folder import Folder, work_name
+from dcmd.disk.mtime import STEP_NS
 
-COPY_SUFFIX = ".tmp"
+_COPY_SUFFIX = ".tmp"
 
 
-def replace(folder: Folder, name: str, photo: BinaryIO, splices: Sequence[Splice]) -> None:
-    before = os.fstat(photo.fileno())
-    if before.st_nlink > 1:
-        raise RefusedError("it has other hard links, and this edit would split it from them")
-    suffix = COPY_SUFFIX
-    if folder.is_fat:
-        # Where a rename is not atomic, recovery needs to tell a whole copy, and whose it is.
-        size = before.st_size + sum(len(new) - len(old) for _, old, new in splices)
-        suffix = f"-{size:x}-{name}{COPY_SUFFIX}"
-    with folder.work_file(suffix, spliced(photo, splices), photo.fileno()) as work:
-        _copy_attributes(photo.fileno(), work.file.fileno())
-        os.utime(work.file.fileno(), ns=(before.st_atime_ns, before.st_mtime_ns))
+def replace(folder: Folder, name: str, file: BinaryIO, splices: Sequence[Splice]) -> os.stat_result:
+    before = os.fstat(file.fileno())
+    size = before.st_size + sum(len(new) - len(old) for _, old, new in splices)
+    suffix = copy_suffix(folder, name, size)
+    with folder.work_file(suffix, spliced(file, splices), file.fileno()) as work:
+        _copy_attributes(file.fileno(), work.file.fileno())
+        os.utime(work.file.fileno(), ns=(before.st_atime_ns, before.st_mtime_ns + STEP_NS))
         os.fsync(work.file.fileno())
         folder.check_unchanged(name, before)
-        folder.replace(work, name)
+        return folder.replace(work, name)
+
+
+def copy_suffix(folder: Folder, name: str, size: int) -> str:
+    """Where a rename is not atomic, recovery needs to tell a whole copy, and whose it is."""
+    suffix = f"-{size:x}-{name}{_COPY_SUFFIX}" if folder.is_fat else _COPY_SUFFIX
+    if folder.fstype == "exfat" and not exfat.can_be_aligned(work_name(suffix)):
+        raise RefusedError("its name is too long to replace it safely on an exFAT card")
+    return suffix
 
 
 def _copy_attributes(source: int, target: int) -> None:

@@ -1,6 +1,5 @@
 """What `dcmd learn` keeps in the state directory."""
 
-import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -59,8 +58,6 @@ def widened(probabilities: Floats, categories: int) -> Floats:
 
 def save_lesson(state_dir: Path, lesson: Lesson) -> None:
     save_arrays(state_dir / FILE, _VERSION, **asdict(lesson))
-    with (state_dir / FILE).open("rb") as file:
-        os.fsync(file.fileno())
 
 
 def load_lesson(state_dir: Path) -> Lesson | None:

@@ -7,9 +7,8 @@ from pathlib import Path
 
 from dcmd.base.errors import DcmdError
 from dcmd.catalogue.database import Catalogue
-from dcmd.disk.walk import is_photo_name
 from dcmd.formats.interface import Content
-from dcmd.formats.registry import read_content
+from dcmd.formats.registry import is_photo_name, read_content
 
 _NEIGHBOURS = 30
 

@@ -1,7 +1,6 @@
 """Who may use the page: the token, and the checks that keep other sites out."""
 
 import ipaddress
-import os
 import secrets
 import socket
 from dataclasses import dataclass
@@ -10,6 +9,8 @@ from urllib.parse import urlsplit
 
 from flask import abort, redirect, request
 from werkzeug import Response
+
+from dcmd.disk.save import save_file
 
 TOKEN_FILE = "review.token"
 _COOKIE = "dcmd_token"
@@ -80,14 +81,11 @@ def add_headers(response: Response) -> Response:
 
 def load_token(state_dir: Path) -> str:
     """Return the stored token, or store a new one."""
-    descriptor = os.open(state_dir / TOKEN_FILE, os.O_RDWR | os.O_CREAT, 0o600)
-    with os.fdopen(descriptor, "r+", encoding="ascii", errors="ignore") as file:
-        token = file.read().strip()
-        if len(token) < 2 * _TOKEN_BYTES or not token.isalnum():  # New, or cut short by a crash.
-            token = secrets.token_hex(_TOKEN_BYTES)
-            file.seek(0)
-            file.write(f"{token}\n")
-            file.truncate()
+    file = state_dir / TOKEN_FILE
+    token = file.read_text("ascii", "ignore").strip() if file.exists() else ""
+    if len(token) < 2 * _TOKEN_BYTES or not token.isalnum():
+        token = secrets.token_hex(_TOKEN_BYTES)
+        save_file(file, f"{token}\n".encode(), 0o600)
     return token
 
 

@@ -1,5 +1,6 @@
 """Model files: named arrays in a versioned .npz, with no pickles."""
 
+import io
 import zipfile
 import zlib
 from pathlib import Path
@@ -9,18 +10,18 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dcmd.base.errors import ModelError
+from dcmd.disk.save import save_file
 
 Arrays = dict[str, NDArray[Any]]
 
 
 def save_arrays(path: Path, version: int, **arrays: ArrayLike) -> None:
     """Write the arrays. The same arrays always give the same bytes."""
-    draft = path.with_name(f".{path.name}.part")
-    with draft.open("wb") as file:
-        # The version comes last, so that a damaged index which hides arrays hides it too.
-        contents: dict[str, Any] = {**dict(sorted(arrays.items())), "version": version}
-        np.savez_compressed(file, allow_pickle=False, **contents)
-    draft.replace(path)
+    # The version comes last, so that a damaged index which hides arrays hides it too.
+    contents: dict[str, Any] = {**dict(sorted(arrays.items())), "version": version}
+    archive = io.BytesIO()
+    np.savez_compressed(archive, allow_pickle=False, **contents)
+    save_file(path, archive.getvalue())
 
 
 def load_arrays(path: Path, version: int) -> Arrays:

@@ -13,6 +13,7 @@ from dcmd.daemon.status import Progress, Status, read_status
 from dcmd.daemon.targets import targets
 from dcmd.daemon.watch import Watch
 from dcmd.disk.volumes import Volume
+from dcmd.process.finding import Finder
 
 
 def empty_inbox():
@@ -33,7 +34,9 @@ def test_the_inbox_stays_bounded_and_asks_for_a_rescan(tmp_path):
 
 def test_lost_events_lead_to_a_rescan(tmp_path):
     inbox = empty_inbox()
-    Watch(tmp_path, inbox).put((EventsLostEvent(str(tmp_path), is_directory=True), None))
+    Watch(tmp_path, inbox, Finder(Config())).put(
+        (EventsLostEvent(str(tmp_path), is_directory=True), None)
+    )
     assert inbox.take_rescan()
 
 

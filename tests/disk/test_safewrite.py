@@ -8,14 +8,18 @@ import subprocess
 import threading
 from pathlib import Path
 
+import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dcmd.base.errors import RefusedError
 from dcmd.base.splice import FileChangedError, Splice, inverse, spliced
+from dcmd.disk.folder import version
+from dcmd.disk.mtime import STEP_NS
 from dcmd.disk.safewrite import SafeWriter
 from tests import needs
+from tests.disk.kills import die_at
 
 OLD = random.Random(0).randbytes(20_000)
 MTIME_NS = 1_500_000_000_123_456_789
@@ -60,13 +64,16 @@ def assert_alone_with(photo, data):
 
 
 @each_edit
-def test_edit_and_undo_keep_mode_and_mtime(writer, photo, splices):
+def test_edit_and_undo_keep_the_mode_and_move_the_mtime_on(writer, photo, splices):
     photo.chmod(0o640)
     writer.rewrite(photo, splices, photo.stat())
     assert_alone_with(photo, edited(splices))
     writer.rewrite(photo, inverse(splices), photo.stat(), backwards=True)
     assert_alone_with(photo, OLD)
-    assert (photo.stat().st_mode & 0o777, photo.stat().st_mtime_ns) == (0o640, MTIME_NS)
+    assert (photo.stat().st_mode & 0o777, photo.stat().st_mtime_ns) == (
+        0o640,
+        MTIME_NS + 2 * STEP_NS,
+    )
 
 
 @settings(max_examples=40)
@@ -135,12 +142,62 @@ def test_a_write_protected_file_is_refused_even_for_root(writer, photo, splices)
     assert_alone_with(photo, OLD)
 
 
-def test_hard_links_are_patched_together_and_never_split(writer, photo, tmp_path):
-    os.link(photo, tmp_path / "twin.jpg")
+@each_edit
+def test_a_hard_linked_file_is_refused(writer, photo, tmp_path, splices):
+    os.link(photo, tmp_path / "snapshot.jpg")
     with pytest.raises(RefusedError, match="hard links"):
-        writer.rewrite(photo, GROWING, photo.stat())
-    writer.rewrite(photo, ONE_SECTOR, photo.stat())
-    assert (tmp_path / "twin.jpg").read_bytes() == edited(ONE_SECTOR)
+        writer.rewrite(photo, splices, photo.stat())
+    with pytest.raises(RefusedError, match="hard links"):
+        writer.remove(photo, photo.stat())
+    assert_alone_with(photo, OLD)
+
+
+@needs.program("rsync")
+@each_edit
+@pytest.mark.parametrize("window", [0, 2])
+def test_rsync_sees_an_edit_and_its_undo(writer, photo, tmp_path, splices, window):
+    def backed_up():
+        command = ["rsync", "-a", f"--modify-window={window}", photo, tmp_path / "backup.jpg"]
+        subprocess.run(command, check=True)
+        return (tmp_path / "backup.jpg").read_bytes()
+
+    assert backed_up() == OLD
+    written = writer.rewrite(photo, splices, photo.stat())
+    assert backed_up() == edited(splices)
+    writer.rewrite(photo, inverse(splices), written, backwards=True)
+    assert backed_up() == OLD
+
+
+@each_edit
+def test_the_stat_returned_is_that_of_the_file_written(writer, photo, splices):
+    assert version(writer.rewrite(photo, splices, photo.stat())) == version(photo.stat())
+
+
+@each_edit
+@pytest.mark.parametrize("takes_the_name", [True, False])
+def test_a_later_file_is_not_taken_for_the_one_written(
+    writer, photo, splices, monkeypatch, takes_the_name
+):
+    def slow_sync(fd):
+        if photo.read_bytes() == edited(splices):
+            if takes_the_name:
+                photo.unlink()
+            photo.write_bytes(b"another photo")
+
+    monkeypatch.setattr(os, "fsync", slow_sync)
+    written = writer.rewrite(photo, splices, photo.stat())
+    assert photo.read_bytes() == b"another photo"
+    assert (written.st_size, written.st_mtime_ns) == (len(edited(splices)), MTIME_NS + STEP_NS)
+
+
+def test_remove_takes_only_the_file_that_was_seen(writer, photo):
+    seen = photo.stat()
+    photo.write_bytes(b"hours of editing")
+    with pytest.raises(FileChangedError):
+        writer.remove(photo, seen)
+    assert_alone_with(photo, b"hours of editing")
+    writer.remove(photo, photo.stat())
+    assert not list(photo.parent.iterdir())
 
 
 @each_edit
@@ -201,6 +258,7 @@ def test_a_patch_that_fails_half_way_is_undone_or_recovered(writer, photo, monke
         writer.rewrite(photo, TWO_BLOCKS, photo.stat())
     assert len(writer.recover(photo.parent)) == (failures > 1)
     assert_alone_with(photo, OLD if failures == 1 else edited(TWO_BLOCKS))
+    assert photo.stat().st_mtime_ns - MTIME_NS in (STEP_NS, 2 * STEP_NS)
 
 
 @pytest.mark.parametrize("name", [b"\xff\xfe.jpg", b"a\nb.jpg", b"n" * 251 + b".jpg"])
@@ -229,26 +287,6 @@ def test_exclusive_is_reentrant_and_keeps_out_threads_and_processes(writer, tmp_
     assert entered.is_set()
 
 
-def die_at(step, action):
-    """Run `action` in a child that is killed before its `step`th write. Return whether it was."""
-    if not (child := os.fork()):
-        calls = iter(range(step, -1, -1))
-
-        def fatal(function):
-            return lambda *args, **kw: function(*args, **kw) if next(calls) else os._exit(9)
-
-        for name in "pwrite", "fsync", "rename", "unlink", "chmod", "utime":
-            setattr(os, name, fatal(getattr(os, name)))
-        try:
-            action()
-            os._exit(0)
-        finally:
-            os._exit(1)
-    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    assert status in (0, 9)
-    return status == 9
-
-
 @pytest.mark.filterwarnings("ignore:.*fork")
 @each_edit
 def test_a_kill_at_any_step_recovers_to_old_or_new_on_any_board(writer, photo, splices, tmp_path):
@@ -258,7 +296,7 @@ def test_a_kill_at_any_step_recovers_to_old_or_new_on_any_board(writer, photo, s
         assert photo.read_bytes() in (OLD, edited(splices))
         assert list(photo.parent.iterdir()) == [photo]
         if splices is not ONE_SECTOR:  # That has no journal to hold the time.
-            assert photo.stat().st_mtime_ns == MTIME_NS
+            assert photo.stat().st_mtime_ns == MTIME_NS + STEP_NS * (photo.read_bytes() != OLD)
         photo.write_bytes(OLD)
         os.utime(photo, ns=(MTIME_NS, MTIME_NS))
         step += 1
@@ -299,3 +337,16 @@ def test_recovery_removes_only_what_dcmd_left(writer, photo):
         path.touch()
     assert len(writer.recover(photo.parent)) == 2
     assert set(photo.parent.iterdir()) == others | {photo}
+
+
+@pytest.mark.parametrize("name", [b"IMG_0001.JPG", b"scan.tif", b"IMG_0001.CR3.xmp"])
+def test_a_journal_of_release_1_1_0_is_finished_for_any_name(writer, photo, name):
+    photo = photo.rename(photo.with_name(os.fsdecode(name)))
+    steps = [list(step) for step in reversed(TWO_BLOCKS)]
+    journal = {"name": name, "size": len(OLD), "mtime_ns": MTIME_NS, "steps": steps}
+    photo.with_name(".dcmd1-0a0b0c.log").write_bytes(msgspec.msgpack.encode(journal))
+    photo.with_name(".dcmd-export-0a0b0c0d").write_bytes(OLD)
+    photo.write_bytes(edited(TWO_BLOCKS[1:]))
+    assert len(writer.recover(photo.parent)) == 2
+    assert_alone_with(photo, edited(TWO_BLOCKS))
+    assert photo.stat().st_mtime_ns == MTIME_NS + STEP_NS

@@ -32,7 +32,7 @@ def test_turns_and_tags_in_place(run, card, turn, orientation):
     assert (outcome.status, outcome.turn, outcome.best_turn) == ("changed", turn, turn)
     assert header_of(photo).orientation == orientation
     assert "mountains" in header_of(photo).facts.keywords
-    assert (photo.stat().st_mtime, photo.stat().st_mode & 0o777) == (1e9, 0o640)
+    assert (photo.stat().st_mtime, photo.stat().st_mode & 0o777) == (1e9 + 4, 0o640)
     assert list(card.iterdir()) == [photo]
 
 

@@ -1,0 +1,96 @@
+"""Write a new file, which gets its name only once it is whole, and never replaces another."""
+
+import errno
+import hashlib
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from dcmd.base.errors import DcmdError
+from dcmd.base.splice import spliced
+from dcmd.disk.folder import Folder, WorkFile, version
+from dcmd.disk.mtime import set_mtime
+
+NEW_SUFFIX = ".new"
+_LONGEST_NAME = 230
+"""In bytes: what a working file's name has room for."""
+
+
+def create(
+    path: Path, chunks: Iterable[bytes], like: os.stat_result | None = None
+) -> os.stat_result:
+    """Raises FileExistsError if the name is taken. `like` gives the owner and the mode."""
+    with Folder.at(path.parent) as folder:
+        mode = 0o600 if like else 0o666
+        with _draft(folder, path.name, chunks, mode) as work:
+            if like:
+                _give_owner(work.file.fileno(), like)
+                _give_mode(work.file.fileno(), like)
+            os.fsync(work.file.fileno())
+            return _publish(folder, work, path.name)
+
+
+def copy(source: Path, target: Path) -> os.stat_result:
+    """Create `target` with the mode and time of `source`, once the disk gives it back right."""
+    with source.open("rb") as original, Folder.at(target.parent) as folder:
+        before = os.fstat(original.fileno())
+        sent = hashlib.sha256()
+
+        def chunks() -> Iterator[bytes]:
+            for chunk in spliced(original, []):
+                sent.update(chunk)
+                yield chunk
+
+        with _draft(folder, target.name, chunks(), 0o600) as work:
+            _give_mode(work.file.fileno(), before)
+            with suppress(PermissionError):  # On FAT, only the mount's owner may set times.
+                set_mtime(work.file.fileno(), before.st_mtime_ns)
+            os.fsync(work.file.fileno())
+            if version(os.fstat(original.fileno())) != version(before):
+                raise DcmdError("another program changed it while it was being copied")
+            if _hash_on_disk(work.file) != sent.digest():
+                raise DcmdError("the copy differs from it, so the disk may be failing")
+            return _publish(folder, work, target.name)
+
+
+@contextmanager
+def _draft(folder: Folder, name: str, chunks: Iterable[bytes], mode: int) -> Iterator[WorkFile]:
+    """The working file's name holds `name`: for recovery, and so that exFAT renames it in place."""
+    if folder.stat(name):
+        raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), name)
+    while len(os.fsencode(name)) > _LONGEST_NAME:
+        name = name[:-1]
+    with folder.work_file(f"-{name}{NEW_SUFFIX}", chunks, folder.fd, mode) as work:
+        yield work
+
+
+def _publish(folder: Folder, work: WorkFile, name: str) -> os.stat_result:
+    with ExitStack() as stack:
+        if folder.fstype == "vfat":
+            # Its rename leaves an empty file on the card for a moment, and takes the draft's name
+            # away. This second, empty draft tells recovery whose that file is.
+            stack.enter_context(_draft(folder, name, [], 0o600))
+        return folder.rename_to_free_name(work, name)
+
+
+def _give_owner(fd: int, like: os.stat_result) -> None:
+    """As far as this user may: FAT has no owners, and only root gives a file away."""
+    with suppress(PermissionError):
+        os.chown(fd, -1, like.st_gid)
+    with suppress(PermissionError):
+        os.chown(fd, like.st_uid, -1)
+
+
+def _give_mode(fd: int, like: os.stat_result) -> None:
+    with suppress(PermissionError):
+        os.chmod(fd, like.st_mode & 0o666 | 0o600)
+
+
+def _hash_on_disk(file: BinaryIO) -> bytes:
+    os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    found = hashlib.sha256()
+    for chunk in spliced(file, []):
+        found.update(chunk)
+    return found.digest()

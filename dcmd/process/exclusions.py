@@ -1,0 +1,53 @@
+"""The `exclude` patterns: those of gitignore, in any letter case, matched against whole paths."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from dcmd.base.errors import DcmdError
+
+
+class Exclusions:
+    """A pattern matches at any depth. With a leading slash, it starts at / or at one of `tops`."""
+
+    def __init__(self, patterns: Sequence[str], tops: Iterable[Path]) -> None:
+        starts = ["", *(_escaped(str(top)).rstrip("/") for top in tops)]
+        self._specs = [(pattern, _compile(pattern, starts)) for pattern in reversed(patterns)]
+
+    def match(self, path: Path, is_folder: bool) -> str | None:
+        """Return the pattern that excludes an absolute path whose folders are not excluded."""
+        for pattern, spec in self._specs:
+            if spec.match_file(_folded(f"{path}/" if is_folder else str(path))):
+                return None if pattern.startswith("!") else pattern
+        return None
+
+
+def _compile(pattern: str, starts: list[str]) -> GitIgnoreSpec:
+    try:
+        return GitIgnoreSpec.from_lines(map(_folded, _readings(pattern.removeprefix("!"), starts)))
+    except (ValueError, re.error):
+        raise DcmdError(f"the exclude pattern {pattern!r} is not valid") from None
+
+
+def _readings(pattern: str, starts: list[str]) -> Iterator[str]:
+    """Yield all that someone may mean by it: to leave too much is the safer mistake."""
+    pattern = os.path.expanduser(pattern.strip()).removeprefix("./")  # noqa: PTH111 (keeps a final /)
+    for text in {pattern, re.sub(r"(?<!\\)\[", r"\[", pattern)}:  # As in "[2019] Rome".
+        if text.startswith(("/", "../")):
+            yield os.path.realpath(text)
+            yield from (start + text for start in starts if text.startswith("/"))
+        elif text:
+            yield f"**/{text}"
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"[\\*?\[]", r"\\\g<0>", text)
+
+
+def _folded(text: str) -> str:
+    """macOS writes an accent as a character of its own."""
+    return unicodedata.normalize("NFC", text).casefold()

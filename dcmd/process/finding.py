@@ -1,0 +1,127 @@
+"""Which files are photos for dcmd to work on, and why others are left.
+
+finder = Finder(config)
+left = Left(on_left=print)
+for path in finder.find(Path("Pictures"), on_error=print, left=left): ...
+left.other_files  # {".mov": 12, ".pdf": 1}
+"""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+
+from dcmd.config import Config
+from dcmd.disk.walk import walk
+from dcmd.formats.registry import is_photo_name
+from dcmd.process.exclusions import Exclusions
+from dcmd.process.foreign import foreign_kind, is_clutter, is_snapshot
+
+
+@dataclass
+class Left:
+    """What a search passed over."""
+
+    on_left: Callable[[Path, str], None] = lambda path, reason: None
+    """Gets the reason for each excluded photo, and once for each folder that is left whole."""
+    other_files: Counter[str] = field(default_factory=Counter)
+    """The visible files that are not photos, by suffix in lower case."""
+
+
+class Finder:
+    def __init__(self, config: Config, for_undo: bool = False) -> None:
+        """With `for_undo` nothing is left, since an earlier run may have made changes anywhere."""
+        self._config = config
+        self._for_undo = for_undo
+        self._exclusions = lru_cache(maxsize=16)(self._exclusions_under)
+        self._exclusions(None)  # A bad pattern is an error before any work starts.
+
+    def find(
+        self, root: Path, on_error: Callable[[OSError], None], left: Left | None = None
+    ) -> Iterator[Path]:
+        """Yield the photos under `root` by name, one folder at a time, following no symlink."""
+        left = left or Left()
+        for folder, names in self.walk(root, on_error, left.on_left):
+            for name in names:
+                if not is_photo_name(name):
+                    if not name.startswith("."):
+                        left.other_files[Path(name).suffix.lower()] += 1
+                elif reason := self._exclusion(folder / name, root, is_folder=False):
+                    left.on_left(folder / name, f"it {reason}")
+                else:
+                    yield folder / name
+
+    def walk(
+        self,
+        root: Path,
+        on_error: Callable[[OSError], None] = lambda error: None,
+        on_left: Callable[[Path, str], None] = lambda path, reason: None,
+    ) -> Iterator[tuple[Path, list[str]]]:
+        """Yield the folders that `find` looks in, each with the names of all its files."""
+
+        def enters(folder: Path) -> bool:
+            if is_clutter(folder) and (self._for_undo or not is_snapshot(folder)):
+                return False
+            if self._for_undo:
+                return folder.name.lower() != "#snapshot"  # No release has ever gone in there.
+            kind = foreign_kind(folder)
+            if reason := f"is {kind}" if kind else self._exclusion(folder, root, is_folder=True):
+                on_left(folder, f"it {reason}")
+            return not reason
+
+        if reason := self.reason_to_leave(root, root):
+            on_left(root, reason)
+        else:
+            yield from walk(root, on_error, enters)
+
+    def reason_to_leave(self, path: Path, top: Path | None = None) -> str | None:
+        """Judge a file or folder by itself and all the folders above it, with and without symlinks.
+
+        `top` is the watched folder that it turned up in, if any. Hidden folders and bins count
+        only below that, since whoever names one means it.
+        """
+        if top and (clutter := next(filter(is_clutter, _below(top, path)), None)):
+            return f"it is in {clutter.name}, which is hidden, a bin or a system's folder"
+        if self._for_undo:
+            return None
+        for spelling in _spellings(path):
+            for part in [*reversed(spelling.parents), spelling][1:]:
+                is_folder = part != spelling or os.path.isdir(part)  # noqa: PTH112 (never raises)
+                if is_folder and (kind := foreign_kind(part)):
+                    reason = f"is {kind}"
+                elif pattern := self._exclusions(top).match(part, is_folder):
+                    reason = _excluded_by(pattern)
+                else:
+                    continue
+                return (
+                    f"it {reason}" if part == spelling else f"it is in {part.name}, which {reason}"
+                )
+        return None
+
+    def _exclusion(self, path: Path, root: Path, is_folder: bool) -> str | None:
+        if self._config.exclude and not self._for_undo:
+            for spelling in _spellings(root):
+                whole = spelling / path.relative_to(root)
+                if pattern := self._exclusions(root).match(whole, is_folder):
+                    return _excluded_by(pattern)
+        return None
+
+    def _exclusions_under(self, top: Path | None) -> Exclusions:
+        tops = [*self._config.folders, *([top] if top else [])]
+        return Exclusions(self._config.exclude, (s for top in tops for s in _spellings(top)))
+
+
+def _excluded_by(pattern: str) -> str:
+    return f"matches the exclude pattern {pattern}"
+
+
+def _spellings(path: Path) -> list[Path]:
+    """The absolute path without symlinks and, if that differs, as it was written."""
+    return list(map(Path, dict.fromkeys([os.path.realpath(path), os.path.abspath(path)])))  # noqa: PTH100
+
+
+def _below(top: Path, path: Path) -> Iterator[Path]:
+    """The names of the folders between `top` and `path`."""
+    return map(Path, path.parts[len(top.parts) : -1])
