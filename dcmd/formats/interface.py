@@ -25,6 +25,8 @@ class Facts:
     height: int
     orientation: int = 1
     """How viewers show the stored picture, as an EXIF Orientation."""
+    orientations_disagree: bool = False
+    """Whether some viewers show it otherwise. Passing `orientation` to `plan_edit` ends that."""
     sensed_orientation: int | None = None
     """The Orientation by the camera's own sensor. None if that is unrecorded, unclear or stale."""
     make: str = ""
@@ -34,6 +36,8 @@ class Facts:
     edited: bool = False
     """Whether software other than the camera's seems to have saved the picture."""
     keywords: tuple[str, ...] = ()
+    keyword_paths: tuple[tuple[str, ...], ...] = ()
+    """The keywords, each after its parents."""
     own_keywords: tuple[str, ...] = ()
     """Those of `keywords` that are filed under dcmd."""
     protection: str | None = None

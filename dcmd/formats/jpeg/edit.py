@@ -14,13 +14,16 @@ from dcmd.formats.jpeg.segments import (
     APP0,
     APP1,
     MAX_BODY,
+    PHOTOSHOP_ID,
     XMP_ID,
     Segment,
     pack_segment,
+    read_body,
     read_extended_xmp,
 )
 from dcmd.formats.metadata import xmp
 from dcmd.formats.metadata.exif import ORIENTATION, Exif
+from dcmd.formats.metadata.iptc import remove_iptc_keywords
 from dcmd.formats.metadata.keywords import KeywordChange, plan_keywords
 from dcmd.formats.metadata.tiff import EMPTY_DIRECTORY, ENTRY_SIZE, SHORT, Tiff, find
 from dcmd.formats.metadata.xmp import Packet
@@ -36,7 +39,7 @@ def plan_edit(
 ) -> Edit:
     """Raises RefusedError if the file is protected or the orientation cannot be set safely."""
     check_unprotected(header)
-    if orientation == header.orientation:
+    if header.metadata.orientations == {orientation}:
         orientation = None
     keywords = plan_keywords(header.metadata.keyword_paths, add, remove)
     try:
@@ -75,6 +78,7 @@ def _plan(
     file: BinaryIO, header: Header, orientation: int | None, keywords: KeywordChange
 ) -> list[Splice]:
     splices = _turn(header, orientation) if orientation else []
+    splices += _remove_copies(file, header, keywords) if keywords.unwanted else []
     for packet in header.packets:
         changes = packet.set_number(xmp.ORIENTATION, orientation) if orientation else []
         changes += keywords.splices(packet, create=packet is header.packets[0])
@@ -89,6 +93,16 @@ def _plan(
     if orientation:
         _check_extension(file, header, rb"tiff:Orientation", "an orientation")
     return minimal(relocated(file, header, splices))
+
+
+def _remove_copies(file: BinaryIO, header: Header, keywords: KeywordChange) -> list[Splice]:
+    """Other programs copy keywords from XMP into IPTC and Windows' EXIF tag."""
+    splices = [s for exif in header.exifs for s in exif.remove_windows_keywords(keywords.unwanted)]
+    for segment in [s for s in header.segments if s.is_photoshop][:1]:
+        skip = len(PHOTOSHOP_ID)
+        resources = read_body(file, segment)[skip:]
+        splices += remove_iptc_keywords(resources, segment.body + skip, keywords.unwanted)
+    return splices
 
 
 def _turn(header: Header, orientation: int) -> list[Splice]:

@@ -1,7 +1,7 @@
 """What an EXIF block says, and which of its bytes are in use. It is never re-serialised."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
@@ -113,6 +113,15 @@ class Exif:
     def windows_keywords(self) -> list[str]:
         text = self.tiff.value(self.main, XP_KEYWORDS).decode("utf-16-le", errors="ignore")
         return text.partition("\0")[0].split(";")
+
+    def remove_windows_keywords(self, unwanted: Collection[tuple[str, ...]]) -> list[Splice]:
+        """Windows copies the XMP keywords here. The shorter text is padded to the old size."""
+        kept = [keyword for keyword in self.windows_keywords if (keyword.strip(),) not in unwanted]
+        if kept == self.windows_keywords or not (entry := find(self.main, XP_KEYWORDS)):
+            return []
+        size = len(self.tiff.value(self.main, XP_KEYWORDS))
+        text = ";".join(kept).encode("utf-16-le").ljust(size, b"\0")
+        return [self.tiff.overwrite(self.tiff.position(entry), text)]
 
     @property
     def note_position(self) -> int:

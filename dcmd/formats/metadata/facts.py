@@ -14,7 +14,8 @@ from dcmd.formats.interface import Facts
 from dcmd.formats.metadata import exif as tags
 from dcmd.formats.metadata.exif import Exif
 from dcmd.formats.metadata.iptc import iptc_keywords
-from dcmd.formats.metadata.keywords import KeywordPath, own_keywords, read_paths, tidy
+from dcmd.formats.metadata.keyword_lists import KeywordPath, read_paths, tidy
+from dcmd.formats.metadata.keywords import own_keywords
 from dcmd.formats.metadata.xmp import Packet
 
 SIGNED = "it is signed (C2PA), and any edit would break the signature"
@@ -52,19 +53,39 @@ class Metadata:
             width=width,
             height=height,
             orientation=self.orientation or 1,
+            orientations_disagree=len(self.orientations) > 1,
             make=self._text(tags.MAKE),
             model=self._text(tags.MODEL),
             serial=self._text(tags.SERIAL),
             taken=next(filter(None, (exif.taken for exif in self.exifs)), None),
             edited=edited,
             keywords=self.keywords,
+            keyword_paths=self.keyword_paths,
             own_keywords=own_keywords(self.keyword_paths),
             protection=SIGNED if signed else None,
         )
 
     @cached_property
     def orientation(self) -> int | None:
-        return next(filter(None, (exif.orientation for exif in self.exifs)), None)
+        """EXIF's, or XMP's where that is the only one."""
+        return next(iter(self._exif_orientations + self._xmp_orientations), None)
+
+    @property
+    def orientations(self) -> set[int]:
+        """Every way in which a viewer may show the picture. Many know only EXIF."""
+        return {*(self._exif_orientations or [1]), *self._xmp_orientations}
+
+    @cached_property
+    def _exif_orientations(self) -> list[int]:
+        return [exif.orientation for exif in self.exifs if exif.orientation]
+
+    @cached_property
+    def _xmp_orientations(self) -> list[int]:
+        values = []
+        for packet in self.packets:
+            with suppress(RefusedError):
+                values.append(packet.orientation)
+        return list(filter(None, values))
 
     @cached_property
     def keyword_paths(self) -> tuple[KeywordPath, ...]:
@@ -73,7 +94,7 @@ class Metadata:
         for packet in self.packets:
             with suppress(RefusedError):
                 paths += read_paths(packet)
-        flat = [*iptc_keywords(self.iptc)]
+        flat = [*iptc_keywords(self.iptc, in_xmp={part for path in paths for part in path})]
         flat += [keyword for exif in self.exifs for keyword in exif.windows_keywords]
         return tuple(dict.fromkeys(paths + [(k,) for k in map(tidy, flat) if k]))
 

@@ -1,6 +1,7 @@
 """An XMP packet as a tree that remembers where each part lies, so that edits are splices."""
 
 import re
+from collections import ChainMap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,6 +16,7 @@ RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 TIFF, EXIF = "http://ns.adobe.com/tiff/1.0/", "http://ns.adobe.com/exif/1.0/"
 DC, LR = "http://purl.org/dc/elements/1.1/", "http://ns.adobe.com/lightroom/1.0/"
 MAX_DEPTH = 64
+MAX_NODES = 50_000
 
 Name = tuple[str, str]
 """A namespace and a local name."""
@@ -31,16 +33,18 @@ BLANK_PACKET = (
 
 _ATTRIBUTE = re.compile(rb"""\s+([^\s=<>]+)\s*=\s*("[^"]*"|'[^']*')""")
 _START_TAG = re.compile(rb"<[^\s/>]+((?:" + _ATTRIBUTE.pattern + rb")*)\s*/?>")
+_DECLARES_LATIN = re.compile(rb"""\s*<\?xml[^>]*encoding=["']iso-8859-1["']""", re.IGNORECASE)
+_DECLARATION = re.compile(rb"\A(\xef\xbb\xbf)?\s*<\?xml\s[^>]*>")
 _VERSION = "0123456789./"
 _CONTROLS = bytes(b if b >= 32 or b in b"\t\n\r" else 32 for b in range(256))
 
 
-@dataclass
+@dataclass(slots=True)
 class Node:
     """An element, or an attribute. Positions count from the start of the packet."""
 
     tag: str
-    scope: dict[str, str]
+    scope: ChainMap[str, str]
     """Namespaces by prefix."""
     start: int
     inner_start: int
@@ -81,6 +85,8 @@ class Packet:
     @cached_property
     def encoding(self) -> str:
         """The standard demands UTF-8, but some programs write Latin-1."""
+        if _DECLARES_LATIN.match(self.data):
+            return "iso-8859-1"
         try:
             self.data[: self.data.rfind(b">") + 1].decode()
         except UnicodeDecodeError:
@@ -113,7 +119,21 @@ class Packet:
 
     def mentions(self, name: Name) -> bool:
         """A quick test that needs no parsing, and so also works on a damaged packet."""
-        return name[1].lower().encode() in self.data.lower()
+        return name[1].lower().encode() in self._lower_case
+
+    @cached_property
+    def _lower_case(self) -> bytes:
+        return self.data.lower()
+
+    def number(self, name: Name) -> int | None:
+        """A property's value, if it is a whole number that is not negative."""
+        texts = (node.text.strip() for node in self.properties(name))
+        return next((int(text) for text in texts if text.isdecimal() and len(text) < 20), None)
+
+    @property
+    def orientation(self) -> int | None:
+        value = self.number(ORIENTATION) if self.mentions(ORIENTATION) else None
+        return value if value and value <= 8 else None
 
     def replace(self, start: int, end: int, text: str) -> Splice:
         new = text.encode(self.encoding, errors="xmlcharrefreplace")
@@ -124,12 +144,29 @@ class Packet:
             return self.replace(node.end - 2, node.end, f">{text}</{node.tag}>")
         return self.replace(node.inner_end, node.inner_end, text)
 
+    def set_text(self, node: Node, text: str) -> Splice:
+        if node.is_self_closed:
+            return self.append(node, text)
+        return self.replace(node.inner_start, node.inner_end, text)
+
     def set_number(self, name: Name, value: int) -> list[Splice]:
-        """Change a property wherever it has a value. A missing one is not added."""
-        if not self.mentions(name):
-            return []
-        nodes = (node for node in self.properties(name) if not node.is_self_closed)
-        return [self.replace(node.inner_start, node.inner_end, str(value)) for node in nodes]
+        """Change a property wherever it is. A missing one is not added."""
+        nodes = self.properties(name) if self.mentions(name) else ()
+        return [self.set_text(node, str(value)) for node in nodes]
+
+    def add_properties(self, properties: Sequence[tuple[str, Name, str]]) -> Splice:
+        """Each is a prefix, a name, and the XML of its value, which may use the prefix rdf."""
+        # Android rejects a motion photo that has a second description, so use one that is there.
+        parent = [self.rdf, *self.descriptions][-1]
+        xml = ""
+        for prefix, (space, name), value in properties:
+            spaces = {prefix: space, "rdf": RDF}.items()
+            declared = "".join(f' xmlns:{p}="{u}"' for p, u in spaces if parent.scope.get(p) != u)
+            xml += f"<{prefix}:{name}{declared}>{value}</{prefix}:{name}>"
+        if parent is self.rdf:
+            rdf = parent.prefix
+            xml = f'<{rdf}Description {rdf}about="">{xml}</{rdf}Description>'
+        return self.append(parent, xml)
 
     @property
     def padding(self) -> int:
@@ -165,19 +202,25 @@ def _resembles(found: Name, name: Name) -> bool:
 
 def _parse(data: bytes, encoding: str) -> Node:
     clean = data.translate(_CONTROLS)  # XML forbids them, but cameras leave NULs in strings
+    # A blank line before the XML declaration would be an error, and the encoding is known.
+    clean = _DECLARATION.sub(lambda found: b" " * len(found[0]), clean, count=1)
     parser = expat.ParserCreate(encoding)
-    stack = [document := Node("", {}, 0, 0)]
+    stack = [document := Node("", ChainMap(), 0, 0)]
+    count = 0
 
     def refuse_doctype(*_: object) -> None:
         raise RefusedError("its XMP has a document type declaration")
 
     def open_element(tag: str, values: dict[str, str]) -> None:
+        nonlocal count
+        if (count := count + 1 + len(values)) > MAX_NODES:
+            raise RefusedError(f"its XMP has more than {MAX_NODES:,} elements and attributes")
         if len(stack) > MAX_DEPTH:
             raise RefusedError(f"its XMP is nested more than {MAX_DEPTH} deep")
         if not (found := _START_TAG.match(clean, parser.CurrentByteIndex)):
             raise RefusedError("its XMP is not in UTF-8")
         declared = {k[6:]: v for k, v in values.items() if k.partition(":")[0] == "xmlns"}
-        scope = stack[-1].scope | declared if declared else stack[-1].scope
+        scope = stack[-1].scope.new_child(declared) if declared else stack[-1].scope
         node = Node(tag, scope, *found.span())
         for pair in _ATTRIBUTE.finditer(clean, *found.span(1)):
             name, start, end = pair[1].decode(encoding), pair.start(), pair.end()
@@ -196,7 +239,8 @@ def _parse(data: bytes, encoding: str) -> Node:
             node.end = clean.index(b">", node.inner_end) + 1
 
     def add_text(text: str) -> None:
-        stack[-1].text += text
+        if not stack[-1].children:  # otherwise it is indentation
+            stack[-1].text += text
 
     parser.buffer_text = True
     parser.StartDoctypeDeclHandler = refuse_doctype

@@ -12,8 +12,9 @@ from tests.formats.jpeg.make import apply
 
 _FREE_TO_CHANGE = re.compile(
     r"SourceFile|(System|ExifTool|Composite):.*"
-    r"|.*(:Orientation|Offsets?|Start|:MPImageLength|:Subject|:HierarchicalSubject|:TagsList)"
+    r"|.*(:Orientation|Offsets?|Start|:MPImageLength)"
 )
+_LISTS = (":Subject", ":HierarchicalSubject", ":TagsList", ":LastKeywordXMP", ":CatalogSets")
 
 
 def header_of(data):
@@ -45,10 +46,10 @@ def words(tags, name):
 
 def losses(old, new):
     """The names of the tags that an edit of orientation and keywords should not have affected."""
-    lost = [n for n in old if not _FREE_TO_CHANGE.fullmatch(n) and old[n] != new.get(n)]
-    for name in ("XMP-dc:Subject", "XMP-lr:HierarchicalSubject", "XMP-digiKam:TagsList"):
-        if set(words(old, name)) - set(words(new, name)):
-            lost.append(name)
+    lists = [name for name in old if name.endswith(_LISTS)]
+    fixed = [name for name in old if name not in lists and not _FREE_TO_CHANGE.fullmatch(name)]
+    lost = [name for name in fixed if old[name] != new.get(name)]
+    lost += [name for name in lists if set(words(old, name)) - set(words(new, name))]
     if "ExifTool:Warning" not in old and "ExifTool:Warning" in new:
         lost.append(new["ExifTool:Warning"])
     return lost

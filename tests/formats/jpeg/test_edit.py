@@ -10,7 +10,7 @@ from PIL import Image
 from dcmd.base.errors import RefusedError
 from dcmd.base.orientation import compose
 from dcmd.formats.jpeg.header import check_complete
-from dcmd.formats.metadata.keywords import tidy
+from dcmd.formats.metadata.keyword_lists import tidy
 from tests import needs
 from tests.formats.jpeg.awkward import (
     EDITABLE,
@@ -152,7 +152,7 @@ def test_new_lists_carry_the_keywords_that_the_file_has():
         exif([(0x9C9E, 1, "win\0".encode("utf-16-le"))]),
         xmp=packet(bag("digiKam:TagsList", "People/Ann")),
     )
-    xml = header_of(edit(data, add=["water"])[0]).packets[0].data.decode()
+    xml = header_of(edit(data, add=["water"])[0]).packets[0].data.decode().replace("> <", "><")
     assert bag("dc:subject", "Ann", "café", "win", "water") in xml
     assert bag("lr:hierarchicalSubject", "People|Ann", "café", "win", "dcmd|water") in xml
     assert bag("digiKam:TagsList", "People/Ann", "dcmd/water") in xml
@@ -224,3 +224,19 @@ def test_any_text_can_be_a_keyword_and_be_removed(keyword):
 def test_an_unsafe_turn_is_refused(reason, data):
     with pytest.raises(RefusedError, match=reason):
         turn_and_tag(data)
+
+
+def test_an_orientation_in_xmp_counts_where_it_is_the_only_one():
+    xmp = packet("", 'tiff:Orientation="6"')
+    assert header_of(jpeg(xmp=xmp)).facts.orientation == 6
+    assert header_of(jpeg(xmp=xmp, orientation=1)).facts.orientation == 1
+
+
+@pytest.mark.parametrize("wanted", [1, 6, 8])
+@pytest.mark.parametrize(("in_exif", "in_xmp"), [(None, 6), (1, 6), (6, 1), (6, 8)])
+def test_setting_an_orientation_leaves_none_that_disagrees(in_exif, in_xmp, wanted):
+    data = jpeg(orientation=in_exif, xmp=packet("", f'tiff:Orientation="{in_xmp}"'))
+    assert header_of(data).facts.orientations_disagree
+    after = header_of(edit(data, orientation=wanted)[0])
+    assert after.exifs[0].orientation == after.packets[0].orientation == wanted
+    assert not after.facts.orientations_disagree
