@@ -3,6 +3,7 @@
 import difflib
 import json
 import os
+import re
 from collections.abc import Hashable
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
@@ -83,7 +84,16 @@ def load_config(path: Path | None) -> Config:
     except yaml.reader.ReaderError as error:
         raise DcmdError(f"{path}: not UTF-8 text at byte {error.position}") from error
     except (yaml.YAMLError, ValueError, RecursionError) as error:
-        raise DcmdError(f"{path}: {error}") from error
+        raise DcmdError(f"{path}: {error}{_hint(path, error)}") from error
+
+
+def _hint(path: Path, error: Exception) -> str:
+    """Name the causes that YAML's own messages do not."""
+    if re.search("an alias|undefined alias|for the tag", str(error)):
+        return "\nPut a value that starts with * or ! in quotes."
+    if "\N{NO-BREAK SPACE}".encode() in path.read_bytes():
+        return "\nThe file has no-break spaces, as text from a web page may. Use plain ones."
+    return ""
 
 
 class _Loader(yaml.SafeLoader):
@@ -97,6 +107,15 @@ class _Loader(yaml.SafeLoader):
                 raise ValueError(f"{name} is set twice, on lines {lines[name]} and {line}")
             lines[name] = line
         return super().construct_mapping(node, deep)
+
+    def construct_sequence(self, node: yaml.SequenceNode, deep: bool = False) -> list[Any]:
+        """Every list holds text, so an item such as 2019 stays as typed. A bare `-` is no item."""
+        items = super().construct_sequence(node, deep)
+        return [
+            typed.value if isinstance(typed, yaml.ScalarNode) else item
+            for typed, item in zip(node.value, items, strict=True)
+            if typed.value or item is not None
+        ]
 
 
 def _section(kind: type[_Section], settings: object, prefix: str, base: Path) -> _Section:
@@ -114,9 +133,15 @@ def _section(kind: type[_Section], settings: object, prefix: str, base: Path) ->
             raise ValueError(f"there is no setting {_shown(f'{prefix}{key}')}; {hint}")
         if types[key] in (Cards, Review):
             values[key] = _section(types[key], value, f"{key}.", base)
-        elif value is not None:  # As when every item of a list is commented out.
+        elif value is not None:
             values[key] = _value(types[key], value, f"{prefix}{key}", base)
+        elif _is_list(types[key]):  # Every item is commented out, so the default is not wanted.
+            values[key] = ()
     return kind(**values)
+
+
+def _is_list(kind: Any) -> bool:
+    return get_origin(kind) is Annotated and get_origin(get_args(kind)[0]) is tuple
 
 
 def _value(kind: Any, value: object, key: str, base: Path) -> Any:

@@ -34,6 +34,18 @@ def test_empty_means_default(load, text):
     assert load(text) == Config()
 
 
+@pytest.mark.parametrize("items", ["", " []", " # /media", "\n  #- /media", "\n  - # /media"])
+def test_a_list_with_no_items_is_empty_whatever_its_default(load, items):
+    assert load(f"cards:\n  roots:{items}\n").cards.roots == ()
+    assert load(f"exclude:{items}\nhook:{items}\nfolders:{items}\n") == Config()
+
+
+def test_the_items_of_a_list_stay_as_typed(load):
+    config = load("exclude: [2019, 010, no, 2019-05-01]\nhook: [led, 17, '']\nfolders: [~]")
+    assert config.exclude == ("2019", "010", "no", "2019-05-01")
+    assert (config.hook, config.folders) == (("led", "17", ""), (Path.home(),))
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_as_saved_on_windows(load, encoding):
     config = load("folders: [/srv/Föhn]\r\nkeywords: No\r\nreview: {port: '80'}\r\n", encoding)
@@ -61,6 +73,9 @@ def test_paths_start_at_the_file_or_at_home(load, tmp_path):
         ("folders: ['']", 'folders is [""], but must be a list of folders'),
         ("state_dir: 2024-01-01", 'state_dir is "2024-01-01", but must be the path of a folder'),
         ("cards: {folder: ..}", 'cards.folder is "..", but must be one folder name'),
+        ("exclude: [*.png]", "starts with * or ! in quotes"),
+        ("exclude:\n- !keep", "starts with * or ! in quotes"),
+        ("caution:\xa0high\nkeywords: no", "no-break spaces"),
         ("cards: yes", "cards is true, but must hold lines of `key: value`"),
         ("caution:high", 'the file is "caution:high", but must hold lines'),
         ("Keyword: no", 'no setting "Keyword"; did you mean keywords?'),

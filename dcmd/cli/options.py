@@ -1,6 +1,7 @@
 """What all commands share: the config options, and errors shown without a traceback."""
 
 import functools
+import mmap
 import sqlite3
 from collections.abc import Callable
 from pathlib import Path
@@ -11,6 +12,7 @@ import msgspec
 
 from dcmd.base.errors import DcmdError
 from dcmd.config import DEFAULT_FILE, load_config
+from dcmd.disk.state import accept_throwaway, keep_private
 
 
 def with_config(command: Callable[..., None]) -> Callable[..., None]:
@@ -33,6 +35,8 @@ def with_config(command: Callable[..., None]) -> Callable[..., None]:
             config = load_config(config_file)
             if state_dir:
                 config = msgspec.structs.replace(config, state_dir=state_dir.absolute())
+                accept_throwaway(config.state_dir, _warning_once(config.state_dir))
+            keep_private(config.state_dir)
             command(config, **options)
         except BrokenPipeError:
             raise  # click ends quietly, as `dcmd find | head` expects.
@@ -42,3 +46,14 @@ def with_config(command: Callable[..., None]) -> Callable[..., None]:
             raise click.ClickException(f"the catalogue cannot be used: {error}") from error
 
     return configured
+
+
+def _warning_once(state_dir: Path) -> Callable[[], None]:
+    has_warned = mmap.mmap(-1, 1)  # Shared with the workers that `--jobs` forks.
+
+    def warn() -> None:
+        if not has_warned[0]:
+            has_warned[0] = True
+            click.echo(f"{state_dir} is kept in RAM: undo ends at the next reboot.", err=True)
+
+    return warn

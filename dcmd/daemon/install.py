@@ -13,6 +13,8 @@ from dcmd import SHIPPED
 from dcmd.base.errors import DcmdError
 from dcmd.base.memory import BASE_MB
 from dcmd.config import DEFAULT_FILE, Config
+from dcmd.disk.ram import is_in_ram
+from dcmd.disk.state import make_state_dir, ram_warning
 
 # Not under /etc, which leaves that to the user's overrides and masks.
 _UNITS = Path("/usr/local/lib/systemd/system")
@@ -28,6 +30,8 @@ _SERVICES = ("dcmd.service", "dcmd-review.service")
 
 def install(config: Config, options: list[str]) -> None:
     """Install or upgrade, and start the service. Its commands get `options`, such as --config."""
+    if is_in_ram(config.state_dir):
+        raise DcmdError(ram_warning(config.state_dir))
     _check_system()
     if not importlib.util.find_spec("systemd"):
         raise DcmdError(
@@ -37,7 +41,7 @@ def install(config: Config, options: list[str]) -> None:
     os.umask(0o022)
     if not os.path.lexists(DEFAULT_FILE):
         shutil.copyfile(SHIPPED / "etc/dcmd.yaml", DEFAULT_FILE)
-    config.state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_state_dir(config.state_dir)
     for path, text in files(config, options).items():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(os.fsencode(text))

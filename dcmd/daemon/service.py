@@ -25,6 +25,7 @@ from dcmd.daemon.source import Source
 from dcmd.daemon.status import Progress, Status
 from dcmd.daemon.targets import Target, targets
 from dcmd.disk.safewrite import SafeWriter
+from dcmd.disk.state import make_state_dir
 from dcmd.disk.volumes import Volume
 from dcmd.process.finding import Finder
 from dcmd.process.outcome import Outcome
@@ -51,7 +52,7 @@ class Service:
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, self._on_signal)
         state_dir = self._config.state_dir
-        state_dir.mkdir(parents=True, exist_ok=True)
+        make_state_dir(state_dir)
         with ExitStack() as stack:
             try:
                 lock = stack.enter_context((state_dir / "daemon.lock").open("ab"))

@@ -14,6 +14,7 @@ from dcmd.disk import patch, recovery
 from dcmd.disk.create import create
 from dcmd.disk.folder import Folder, version
 from dcmd.disk.replace import replace
+from dcmd.disk.state import check_undo_lasts, make_state_dir
 from dcmd.disk.walk import is_visible, walk
 from dcmd.disk.writers import has_writer
 
@@ -33,6 +34,7 @@ class SafeWriter:
     """
 
     def __init__(self, state_dir: Path) -> None:
+        self._state_dir = state_dir
         self._lock_file = state_dir / "edit.lock"
         self._thread = threading.local()
 
@@ -42,7 +44,9 @@ class SafeWriter:
         if getattr(self._thread, "holds_lock", False):
             yield
             return
-        self._lock_file.parent.mkdir(parents=True, exist_ok=True)
+        if not self._lock_file.exists():
+            make_state_dir(self._state_dir)
+            self._lock_file.touch(0o600)
         with self._lock_file.open("ab") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             self._thread.holds_lock = True
@@ -68,6 +72,7 @@ class SafeWriter:
             raise RefusedError("it is on a read-only volume")
         if not os.access(path.parent, os.W_OK, effective_ids=True):
             raise RefusedError("this user may not write to its folder")
+        check_undo_lasts(self._state_dir, path.parent)
 
     def rewrite(
         self, path: Path, splices: Sequence[Splice], seen: os.stat_result, backwards: bool = False

@@ -57,7 +57,7 @@ def widened(probabilities: Floats, categories: int) -> Floats:
 
 
 def save_lesson(state_dir: Path, lesson: Lesson) -> None:
-    save_arrays(state_dir / FILE, _VERSION, **asdict(lesson))
+    save_arrays(state_dir / FILE, _VERSION, 0o600, **asdict(lesson))
 
 
 def load_lesson(state_dir: Path) -> Lesson | None:

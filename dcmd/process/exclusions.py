@@ -36,7 +36,9 @@ def _compile(pattern: str, starts: list[str]) -> GitIgnoreSpec:
 def _readings(pattern: str, starts: list[str]) -> Iterator[str]:
     """Yield all that someone may mean by it: to leave too much is the safer mistake."""
     pattern = os.path.expanduser(pattern.strip()).removeprefix("./")  # noqa: PTH111 (keeps a final /)
-    for text in {pattern, re.sub(r"(?<!\\)\[", r"\[", pattern)}:  # As in "[2019] Rome".
+    with_plain_brackets = re.sub(r"(?<!\\)\[", r"\[", pattern)  # As in "[2019] Rome".
+    from_windows = re.sub(r"\\(?=\w)", "/", pattern)
+    for text in {pattern, with_plain_brackets, from_windows}:
         if text.startswith(("/", "../")):
             yield os.path.realpath(text)
             yield from (start + text for start in starts if text.startswith("/"))

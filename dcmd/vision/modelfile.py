@@ -15,13 +15,13 @@ from dcmd.disk.save import save_file
 Arrays = dict[str, NDArray[Any]]
 
 
-def save_arrays(path: Path, version: int, **arrays: ArrayLike) -> None:
+def save_arrays(path: Path, version: int, mode: int = 0o666, /, **arrays: ArrayLike) -> None:
     """Write the arrays. The same arrays always give the same bytes."""
     # The version comes last, so that a damaged index which hides arrays hides it too.
     contents: dict[str, Any] = {**dict(sorted(arrays.items())), "version": version}
     archive = io.BytesIO()
     np.savez_compressed(archive, allow_pickle=False, **contents)
-    save_file(path, archive.getvalue())
+    save_file(path, archive.getvalue(), mode)
 
 
 def load_arrays(path: Path, version: int) -> Arrays:

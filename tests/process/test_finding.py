@@ -108,6 +108,7 @@ TREE = ["a.jpg", "Scans/b.jpg", "x/Scans/c.JPG", "x/[19] Ré/d.jpg", "x/e.jpeg"]
         (["/Scans"], "acde"),
         (["./x/Scans"], "abde"),
         (["x/scans/*"], "abde"),
+        (["x\\Scans"], "abde"),
         (["x/**/*.jpg"], "abe"),
         (["{root}/x"], "ab"),
         (["~/x/"], "ab"),

@@ -9,7 +9,7 @@ from pathlib import Path
 from dcmd.base.splice import Splice, spliced
 from dcmd.disk.safewrite import SafeWriter
 
-writer = SafeWriter(Path("/run/edits"))
+writer = SafeWriter(Path("/var/tmp/edits"))
 
 
 def temp_and_rename(path, splices, seen, backwards):
