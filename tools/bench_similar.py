@@ -28,7 +28,6 @@ from dcmd.formats.registry import read_content
 from dcmd.process.judge import Judge
 from dcmd.process.outcome import Outcome
 from dcmd.process.photofile import describe
-from dcmd.vision import sketch
 
 
 def retake(image: Image, rng: Generator) -> Image:
@@ -62,7 +61,7 @@ def catalogue_files(catalogue: Catalogue, files: Iterable[tuple[Path, int]]) -> 
             content = read_content(file, path.name)
             sight = judge.look(content, Outcome(path))
         photo = describe(content, Place(path, volume_of(path)))
-        photo = replace(photo, sketch=sketch.draw(sight.image), scene=sight.evidence.scene)
+        photo = replace(photo, sketch=sight.sketch, scene=sight.evidence.scene)
         scenes[catalogue.save(photo).id] = scene
     return scenes
 

@@ -17,7 +17,6 @@ from dcmd.disk.volumes import volume_of
 from dcmd.process.judge import Judge
 from dcmd.process.outcome import Outcome
 from dcmd.process.photofile import PhotoFile
-from dcmd.vision import sketch
 
 LIKE_SCENE = 0.6
 """The cosine from which two photos are alike, if not retakes."""
@@ -74,7 +73,7 @@ def look_at(catalogue: Catalogue, config: Config, path: Path) -> Look:
             sight = Judge(config).look(content, Outcome(path))
     except RefusedError as error:
         raise DcmdError(f"{path}: {error}") from error
-    return Look(sketch.draw(sight.image), sight.evidence.scene)
+    return Look(sight.sketch, sight.evidence.scene)
 
 
 def _matches(catalogue: Catalogue, query: Query, scope: Scope) -> Iterator[tuple[float, str, int]]:

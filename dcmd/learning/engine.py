@@ -8,10 +8,19 @@ from pathlib import Path
 import numpy as np
 
 from dcmd.base.images import Image
+from dcmd.config import Config
 from dcmd.learning.store import FILE, Lesson, load_lesson, widened
-from dcmd.vision.evidence import Evidence, softmax
+from dcmd.vision import engines
+from dcmd.vision.evidence import CATEGORIES, Engine, Evidence, softmax
 from dcmd.vision.fused import FusedEngine, upright_mean
 from dcmd.vision.network import Views
+
+
+def load_engine(config: Config) -> Engine:
+    """The engine that the settings name. Only the default one can be taught."""
+    if config.engine == "auto":
+        return TaughtEngine(FusedEngine(config.models_dir), config.state_dir)
+    return engines.load_engine(config.engine, config.models_dir)
 
 
 class TaughtEngine:
@@ -23,11 +32,18 @@ class TaughtEngine:
         self._version: tuple[int, int] | None = None
         self._lesson: Lesson | None = None
 
-    def glances(self, image: Image) -> Iterator[Evidence]:
-        return (self._weigh(image, views) for views in self._engine.network.glances(image))
+    @property
+    def model(self) -> str:
+        return self._engine.model
 
-    def studies(self, image: Image) -> Iterator[Evidence]:
-        return (self._weigh(image, views) for views in self._engine.network.studies(image))
+    @property
+    def vocabulary(self) -> tuple[str, ...]:
+        lesson = self._current_lesson()
+        taught = lesson.categories[len(CATEGORIES) :] if lesson else []
+        return (*self._engine.vocabulary, *taught)
+
+    def looks(self, image: Image) -> Iterator[Evidence]:
+        return (self._weigh(image, views) for views in self._engine.network.looks(image))
 
     def _weigh(self, image: Image, views: Views) -> Evidence:
         if (lesson := self._current_lesson()) is None:

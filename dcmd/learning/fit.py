@@ -17,14 +17,14 @@ from dcmd.catalogue.records import Example
 from dcmd.learning.examples import image_of
 from dcmd.learning.reference import Sample
 from dcmd.learning.store import Lesson, likeness, unit, widened
-from dcmd.vision.evidence import CATEGORIES, last, softmax
+from dcmd.vision.evidence import CATEGORIES, softmax
 from dcmd.vision.fused import FusedEngine
 
 LEAST_EXAMPLES = 5
 MOST_EXAMPLES = 100
 """The newest are used. Memory, and the time that each photo takes, grow with this."""
 
-_VIEWS = len(TURNS) + 1
+_VIEWS = len(TURNS)
 _ANCHORS, _CHECK = slice(0, None, 2), slice(1, None, 2)
 _FOLDS = 5
 _STEPS = 80
@@ -86,16 +86,13 @@ def learn(examples: Sequence[Example], engine: FusedEngine, reference: Sample) -
 
 
 def _look(example: Example, engine: FusedEngine, categories: list[str]) -> Sample:
-    """See an example as the pipeline does: at a glance, and at a study's four turns."""
-    image = image_of(example)
-    samples = []
-    for views in (next(engine.network.glances(image)), last(engine.network.studies(image))):
-        chances = softmax(engine.fusion.category_scores(views.categories, views.effort))
-        needs = -np.arange(len(chances)) % len(TURNS)
-        right_turns = np.eye(len(TURNS), dtype=bool)[needs] & bool(example.is_upright)
-        right = np.tile([name == example.category for name in categories], (len(chances), 1))
-        samples.append(Sample(views.embeddings, views.turns, chances, right_turns, right))
-    return Sample.join(samples)
+    """See an example as the pipeline does, at all four turns."""
+    views = next(v for v in engine.network.looks(image_of(example)) if len(v.taken) == _VIEWS)
+    chances = softmax(engine.fusion.category_scores(views.categories, views.look))
+    needs = -np.arange(_VIEWS) % len(TURNS)
+    right_turns = np.eye(len(TURNS), dtype=bool)[needs] & bool(example.is_upright)
+    right = np.tile([name == example.category for name in categories], (_VIEWS, 1))
+    return Sample(views.embeddings, views.turns, chances, right_turns, right)
 
 
 def _fit(

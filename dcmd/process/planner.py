@@ -6,13 +6,13 @@ from dcmd.catalogue.database import Catalogue
 from dcmd.catalogue.records import Choice, Photo
 from dcmd.config import Config
 from dcmd.formats.interface import Content
-from dcmd.policy.decision import Decision, Situation, choose_keyword, decide
+from dcmd.policy.decision import Decision, decide
+from dcmd.policy.priors import Prior, Situation, lone_prior
 from dcmd.process.history import History, recall, recall_by_sight
 from dcmd.process.judge import Judge
 from dcmd.process.outcome import Outcome
 from dcmd.process.photofile import PhotoFile
 from dcmd.process.sensors import Sensors
-from dcmd.vision import sketch
 from dcmd.vision.evidence import OTHER, Evidence
 
 
@@ -51,10 +51,11 @@ class Planner:
             return Plan(content, history.photo, 0, history.photo.keyword, history.choice)
 
         with outcome.timing("lookup"):
-            situation = self._situation(content)
-        sight = self._judge.look(content, outcome, situation)
+            self._sensors.notice(content)
+            prior = self._prior(content)
+        sight = self._judge.look(content, outcome, prior)
         with outcome.timing("decide"):
-            evidence, seen = sight.evidence, sketch.draw(sight.image)
+            evidence, seen = sight.evidence, sight.sketch
             history = recall_by_sight(history, source.place, content, record, seen)
             decision = self._decide_turn(source, content, history, evidence)
             keyword, doubt = self._decide_keyword(history, evidence)
@@ -65,7 +66,7 @@ class Planner:
                 settings=self._settings,
                 category=chosen or evidence.category,
                 category_confidence=1.0 if chosen else evidence.category_confidence,
-                best_turn=evidence.best_turn,
+                best_turn=decision.suggestion or evidence.best_turn,
                 confidence=float(evidence.turns.max()),
                 review=decision.review and not bool(content.facts.protection),
                 skipped=bool(content.facts.protection),
@@ -87,25 +88,16 @@ class Planner:
             return Decision(reason=reason if evidence.best_turn else None)
         if history.photo.turned:
             return Decision()
-        self._sensors.notice(content)
-        situation = self._situation(content)
-        decision = decide(evidence, situation, self._config.caution)
+        decision = decide(evidence, self._prior(content), self._config.caution)
         if decision.turn and self._sensors.search_neighbours(
             source.place.path, content.facts.camera
         ):
-            situation = replace(situation, camera_has_sensor=True)
-            return decide(evidence, situation, self._config.caution)
+            return decide(evidence, self._prior(content), self._config.caution)
         return decision
 
-    def _situation(self, content: Content) -> Situation:
-        header = content.facts
-        return Situation(
-            orientation=header.orientation,
-            stored_tall=header.height > header.width,
-            square=header.height == header.width,
-            edited=header.edited,
-            camera_has_sensor=self._sensors.has_sensor(content.facts.camera),
-        )
+    def _prior(self, content: Content) -> Prior:
+        facts = content.facts
+        return lone_prior(Situation.of(facts), self._sensors.has_sensor(facts.camera))
 
     def _decide_keyword(
         self, history: History, evidence: Evidence
@@ -117,5 +109,6 @@ class Planner:
             return present, "not tagged: a person has taken dcmd's work back"
         if choice and choice.category:
             return None if choice.category == OTHER else choice.category, None
-        keyword, doubt = choose_keyword(evidence)
-        return (present, doubt) if doubt else (keyword, None)
+        if doubt := evidence.doubtful_category:
+            return present, f"not tagged: unsure that the category is {doubt}"
+        return next(iter(evidence.keywords), None), None

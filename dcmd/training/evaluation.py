@@ -47,7 +47,7 @@ def ask(engine: Engine, photos: Sequence[Photo], name: str) -> list[Answer]:
     for photo in tqdm(photos, f"Asking {name}", unit="photo", disable=None):
         image = photo.load()
         for needs in TURNS:
-            said = last(engine.studies(turned(image, -needs)))
+            said = last(engine.looks(turned(image, -needs)))
             confidence = float(said.turns.max())
             answers.append(Answer(photo, needs, said.best_turn, confidence, said.category))
     return answers

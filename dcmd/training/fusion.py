@@ -1,8 +1,7 @@
 """Calibrate the network, and weigh it against the boosted models, on held-out photos."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,78 +9,81 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from tqdm import tqdm
 
-from dcmd.base.images import TURNS, Floats, Image, turned
+from dcmd.base.images import TURNS, Floats, turned
 from dcmd.learning.reference import Sample, save_reference
+from dcmd.training.leeway import fit_leeways
 from dcmd.training.photos import Photo
 from dcmd.vision import network
 from dcmd.vision.classic.boost import BoostedTurns
-from dcmd.vision.evidence import CATEGORIES, last, softmax
+from dcmd.vision.evidence import CATEGORIES, Evidence, Leeway, softmax
 from dcmd.vision.fused import Fusion, upright_mean
+from dcmd.vision.modelfile import checksum_of
 
 _NOT_UPRIGHT_AFTER_ALL = 0.001
 _MOST_REFERENCE_VIEWS = 2400
-_EFFORTS = range(len(network.VIEW_COUNTS))
+_LOOKS = range(len(network.LOOKS))
+_COSTS = [sum((view.side / network.GLANCE_SIDE) ** 2 for view in look) for look in network.LOOKS]
 
 
 @dataclass(frozen=True)
-class Look:
-    """One photo, whole or cropped tall, at a random turn."""
+class Trial:
+    """Every look at one held-out photo, which was shown at a random turn."""
 
     photo: Photo
-    is_whole: bool
     needs: int
     """An index into TURNS."""
     views: tuple[network.Views, ...]
-    """One for each effort."""
+    """One for each of LOOKS."""
     boosted: Floats
 
+    def evidence(self, fusion: Fusion) -> list[Evidence]:
+        return [fusion.weigh(views, lambda _: self.boosted) for views in self.views]
 
-def look_at(photos: Sequence[Photo], models_dir: Path, seed: int) -> list[Look]:
-    net = network.Network(models_dir, network.checksum_of(models_dir / network.FILE))
-    boosted, rng, looks = BoostedTurns(models_dir), np.random.default_rng(seed), []
+
+def look_at(photos: Sequence[Photo], models_dir: Path, seed: int) -> list[Trial]:
+    net = network.Network(models_dir, checksum_of(models_dir / network.FILE))
+    boosted, rng, trials = BoostedTurns(models_dir), np.random.default_rng(seed), []
     for photo in tqdm(photos, "calibration", disable=None):
-        whole = photo.load()
-        for picture in (whole, _tall_crop(whole)):
-            needs = int(rng.integers(len(TURNS)))
-            image = turned(picture, -TURNS[needs])
-            glances, study = islice(net.glances(image), 2), last(net.studies(image))
-            category = CATEGORIES[upright_mean(study, study.categories).argmax()]
-            scores = boosted.scores(image, category)
-            looks.append(Look(photo, picture is whole, needs, (*glances, study), scores))
-    return looks
+        needs = int(rng.integers(len(TURNS)))
+        image = turned(photo.load(), -TURNS[needs])
+        views = tuple(net.looks(image))
+        category = CATEGORIES[upright_mean(views[-1], views[-1].categories).argmax()]
+        trials.append(Trial(photo, needs, views, boosted.scores(image, category)))
+    return trials
 
 
-def calibrate(looks: Sequence[Look], models_dir: Path, seed: int) -> None:
-    """Write the fusion weights, and the reference views that `dcmd learn` checks itself on."""
-    with_up = [look for look in looks if look.photo.has_up is not False]
-    labelled = [look for look in looks if look.is_whole and look.photo.categories]
-    categories = np.array([_fit_categories(labelled, row) for row in _EFFORTS], np.float32)
-    fusion = Fusion(
-        network.checksum_of(models_dir / network.FILE),
-        turn_weights=np.array([_fit_turns(with_up, row) for row in _EFFORTS], np.float32),
-        category_scales=categories[:, 0],
-        category_offsets=categories[:, 1:],
-    )
+def calibrate(trials: Sequence[Trial], models_dir: Path, seed: int) -> None:
+    """Write the fusion, and the reference views that `dcmd learn` checks itself on."""
+    fusion = fit_fusion(trials, checksum_of(models_dir / network.FILE))
     fusion.save(models_dir)
     rng = np.random.default_rng(seed)
-    whole = [look for look in with_up if look.is_whole]
-    chosen = rng.permutation(len(whole))[:_MOST_REFERENCE_VIEWS]
-    views = [_reference_view(whole[i], fusion, is_study=rng.random() < 0.5) for i in chosen]
+    with_up = [trial for trial in trials if trial.photo.has_up is not False]
+    chosen = rng.permutation(len(with_up))[:_MOST_REFERENCE_VIEWS]
+    views = [_reference_view(with_up[i], fusion, is_first=rng.random() < 0.5) for i in chosen]
     save_reference(models_dir, Sample.join(views))
 
 
-def _tall_crop(image: Image) -> Image:
-    height, width = image.shape[:2]
-    narrow = min(width, height * 3 // 4)
-    top, left = (height - narrow * 4 // 3) // 2, (width - narrow) // 2
-    return image[top : top + narrow * 4 // 3, left : left + narrow]
+def fit_fusion(trials: Sequence[Trial], network_checksum: int) -> Fusion:
+    with_up = [trial for trial in trials if trial.photo.has_up is not False]
+    labelled = [trial for trial in trials if trial.photo.categories]
+    categories = np.array([_fit_categories(labelled, look) for look in _LOOKS], np.float32)
+    fusion = Fusion(
+        network_checksum,
+        turn_weights=np.array([_fit_turns(with_up, look) for look in _LOOKS], np.float32),
+        category_scales=categories[:, 0],
+        category_offsets=categories[:, 1:],
+        leeways=np.zeros((len(_LOOKS), len(Leeway._fields)), np.float32),
+    )
+    # Last, since leeways are measured on calibrated answers and against the keywords' thresholds.
+    leeways = fit_leeways([trial.evidence(fusion) for trial in trials], _COSTS)
+    return replace(fusion, leeways=np.array(leeways, np.float32))
 
 
-def _fit_turns(looks: Sequence[Look], row: int) -> Floats:
-    # A glance goes without the boosted model, which would add a quarter to its time for nothing.
-    used = np.array([1, row == _EFFORTS[-1]], np.float32)
-    parts = np.array([[k.views[row].turns_of_picture.mean(0), k.boosted] for k in looks])
-    right = np.arange(len(looks)), [look.needs for look in looks]
+def _fit_turns(trials: Sequence[Trial], look: int) -> Floats:
+    # Only the closest look asks the boosted model, which costs a third of a view and adds little.
+    used = np.array([1, look == _LOOKS[-1]], np.float32)
+    parts = np.array([[t.views[look].turns_of_picture.mean(0), t.boosted] for t in trials])
+    right = np.arange(len(trials)), [trial.needs for trial in trials]
 
     def loss(weights: Floats) -> float:
         chances = softmax(np.einsum("p,npt->nt", weights * used, parts))[right]
@@ -90,12 +92,12 @@ def _fit_turns(looks: Sequence[Look], row: int) -> Floats:
     return _minimise(loss, [1, 0.1]) * used
 
 
-def _fit_categories(looks: Sequence[Look], row: int) -> Floats:
+def _fit_categories(trials: Sequence[Trial], look: int) -> Floats:
     """Return a scale and the offsets under which every category counts alike."""
-    scores = np.array([upright_mean(k.views[row], k.views[row].categories) for k in looks])
+    scores = np.array([upright_mean(t.views[look], t.views[look].categories) for t in trials])
     scores = scores.reshape(-1, len(CATEGORIES))
-    right = np.array([_right_categories(look.photo) for look in looks]).reshape(scores.shape)
-    first = np.array([CATEGORIES.index(look.photo.categories[0]) for look in looks], int)
+    right = np.array([_right_categories(trial.photo) for trial in trials]).reshape(scores.shape)
+    first = np.array([CATEGORIES.index(trial.photo.categories[0]) for trial in trials], int)
     weights = 1 / np.bincount(first)[first]
 
     def loss(fitted: Floats) -> float:
@@ -115,12 +117,15 @@ def _right_categories(photo: Photo) -> NDArray[np.bool_]:
     return np.isin(CATEGORIES, photo.categories)
 
 
-def _reference_view(look: Look, fusion: Fusion, is_study: bool) -> Sample:
-    views = look.views[-1 if is_study else 0]
+def _reference_view(trial: Trial, fusion: Fusion, is_first: bool) -> Sample:
+    """The first view or the last, which has the other size."""
+    views, row = (trial.views[0], slice(1)) if is_first else (trial.views[-1], slice(-1, None))
+    [view] = views.taken[row]
+    turn_of_view = view.about_picture(np.arange(len(TURNS), dtype=np.float32))[trial.needs]
     return Sample(
-        embeddings=views.embeddings[:1],
-        turn_scores=views.turns[:1],
-        category_chances=softmax(fusion.category_scores(views.categories[:1], views.effort)),
-        right_turns=np.eye(len(TURNS), dtype=bool)[[look.needs]],
-        right_categories=_right_categories(look.photo)[None],
+        embeddings=views.embeddings[row],
+        turn_scores=views.turns[row],
+        category_chances=softmax(fusion.category_scores(views.categories[row], views.look)),
+        right_turns=np.eye(len(TURNS), dtype=bool)[[int(turn_of_view)]],
+        right_categories=_right_categories(trial.photo)[None],
     )

@@ -1,38 +1,61 @@
 """What every engine takes and gives."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from typing import Protocol, TypeVar
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from dcmd.base.images import TURNS, Floats, Image
 
 CATEGORIES = ("mountains", "monuments", "water", "portraits", "other")
 OTHER = "other"
+CATEGORY_KEYWORDS = tuple(name for name in CATEGORIES if name != OTHER)
+DEFAULT_THRESHOLD = 0.55
+"""For a keyword that has no threshold of its own, such as a taught category."""
 
-Look = TypeVar("Look")
+_Item = TypeVar("_Item")
+
+
+class Leeway(NamedTuple):
+    """By how much, in log-odds, a closer look is likely enough to move each kind of answer."""
+
+    turn: float = 0.0
+    has_up: float = 0.0
+    keyword: float = 0.0
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """What a picture's content says, calibrated as if all turns were equally likely."""
+    """What one look at a picture's content says."""
 
     turns: Floats
-    """For each of TURNS, the probability that the picture needs that clockwise turn."""
+    """For each of TURNS, the probability that it is needed, if all four are equally common."""
     categories: dict[str, float]
-    """The probability of each category, as if all categories were equally common."""
+    """The probability of each category."""
     has_up: float = 1.0
     """The probability that a person could tell which way is up."""
-    views_agree: bool = False
-    """Whether the picture was seen at all four turns, and each view chose the same way up."""
+    saw_all_turns: bool = False
+    """Whether the engine has seen the picture at all four turns."""
     scene: bytes | None = None
     """What the picture shows, whichever way up, as signed bytes: like scenes have like vectors."""
+    model: str = ""
+    """The id of the model that gave this. Two models' outputs cannot be compared."""
+    subjects: Mapping[str, float] = field(default_factory=dict)
+    """The probability of each subject. A picture can show any number of them."""
+    thresholds: Mapping[str, float] = field(default_factory=dict)
+    """The probability from which each keyword is written."""
+    leeway: Leeway = field(default_factory=Leeway)
+    """All zero where no closer look is worth its time."""
 
     @property
     def best_turn(self) -> int:
         return TURNS[int(self.turns.argmax())]
+
+    @property
+    def shows_up(self) -> bool:
+        return self.has_up >= 0.5
 
     @property
     def category(self) -> str:
@@ -42,29 +65,52 @@ class Evidence:
     def category_confidence(self) -> float:
         return max(self.categories.values())
 
-    def with_mirror_image(self, mirrored: "Evidence") -> "Evidence":
-        """Average in the turns that a study of the picture's mirror image found."""
-        other = replace(mirrored, turns=mirrored.turns[[0, 3, 2, 1]])
-        mean = np.sqrt(self.turns * other.turns) + 1e-12
-        both = replace(self, turns=mean / mean.sum())
-        agree = any(one.views_agree and one.best_turn == both.best_turn for one in (self, other))
-        return replace(both, views_agree=agree)
+    @property
+    def keyword_margins(self) -> dict[str, float]:
+        """How far each keyword that the picture could get is above its threshold, in log-odds."""
+        # Logos, documents and blank frames are none of the four, but may have a taught category.
+        barred = (OTHER,) if self.shows_up else CATEGORIES
+        chances = {name: chance for name, chance in self.categories.items() if name not in barred}
+        chances.update(self.subjects)
+        needed = [self.thresholds.get(name, DEFAULT_THRESHOLD) for name in chances]
+        margins = log_odds([*chances.values()]) - log_odds(needed)
+        return dict(zip(chances, margins.tolist(), strict=True))
+
+    @property
+    def keywords(self) -> tuple[str, ...]:
+        """The names that are certain enough to write: the category first, then the subjects."""
+        return tuple(name for name, margin in self.keyword_margins.items() if margin >= 0)
+
+    @property
+    def doubtful_category(self) -> str | None:
+        """The likeliest category, if it has a keyword and is not certain enough for it."""
+        return None if self.category in (OTHER, *self.keywords) else self.category
 
 
 class Engine(Protocol):
-    def glances(self, image: Image) -> Iterator[Evidence]:
-        """Cheap looks, each adding to the one before. The last has seen all four turns."""
+    @property
+    def model(self) -> str:
+        """A short id, which changes with the model files."""
 
-    def studies(self, image: Image) -> Iterator[Evidence]:
-        """Careful looks, in the same way."""
+    @property
+    def vocabulary(self) -> tuple[str, ...]:
+        """The keywords that it can give."""
+
+    def looks(self, image: Image) -> Iterator[Evidence]:
+        """Each look is closer and dearer than the one before. The last has seen all four turns."""
 
 
-def last(looks: Iterable[Look]) -> Look:
-    *_, look = looks
-    return look
+def last(items: Iterable[_Item]) -> _Item:
+    *_, item = items
+    return item
 
 
 def softmax(scores: NDArray[np.floating]) -> Floats:
-    """Turn log-scores into probabilities along the last axis."""
+    """Convert log-scores to probabilities along the last axis."""
     weights = np.exp(scores - scores.max(axis=-1, keepdims=True))
     return np.asarray(weights / weights.sum(axis=-1, keepdims=True), dtype=np.float32)
+
+
+def log_odds(chances: ArrayLike) -> NDArray[np.float64]:
+    within = np.asarray(chances, np.float64).clip(1e-9, 1 - 1e-9)
+    return np.asarray(np.log(within / (1 - within)))

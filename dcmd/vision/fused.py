@@ -1,7 +1,8 @@
-"""The default engine: the network finds the category, whose boosted model then joins in."""
+"""The default engine: the network, calibrated for each look, and at last the boosted models."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -9,38 +10,70 @@ import numpy as np
 
 from dcmd.base.images import TURNS, Floats, Image
 from dcmd.vision.classic.boost import BoostedTurns
-from dcmd.vision.evidence import CATEGORIES, Evidence, softmax
-from dcmd.vision.modelfile import load_arrays, save_arrays
+from dcmd.vision.evidence import CATEGORIES, CATEGORY_KEYWORDS, Evidence, Leeway, softmax
+from dcmd.vision.modelfile import Arrays, load_arrays, save_arrays
 from dcmd.vision.network import Network, Views
 
 FILE = "fusion.npz"
-_VERSION = 1
+_VERSION = 2
 
 
 @dataclass(frozen=True)
 class Fusion:
-    """Fitted on held-out photos. Each array has a row for each `Views.effort`."""
+    """Fitted on held-out photos. Each array has a row for each of the network's LOOKS."""
 
     network_checksum: int
     turn_weights: Floats
     """For the network's scores and the boosted model's."""
     category_scales: Floats
     category_offsets: Floats
+    leeways: Floats
+    """The fields of `Leeway`."""
 
     @classmethod
     def load(cls, models_dir: Path) -> Self:
-        arrays = load_arrays(models_dir / FILE, _VERSION)
+        arrays = load_arrays(models_dir / FILE, _VERSION, upgrades={1: _from_version_1})
         return cls(int(arrays.pop("network_checksum")), **arrays)
 
     def save(self, models_dir: Path) -> None:
         save_arrays(models_dir / FILE, _VERSION, **asdict(self))
 
-    def category_scores(self, raw: Floats, effort: int) -> Floats:
-        return np.asarray(raw * self.category_scales[effort] + self.category_offsets[effort])
+    @property
+    def model(self) -> str:
+        return f"{self.network_checksum:08x}"
+
+    def category_scores(self, raw: Floats, look: int) -> Floats:
+        return np.asarray(raw * self.category_scales[look] + self.category_offsets[look])
+
+    def weigh(self, views: Views, boosted_scores: Callable[[str], Floats]) -> Evidence:
+        """`boosted_scores` asks a category's boosted model about the picture."""
+        scores = self.category_scores(upright_mean(views, views.categories), views.look)
+        categories = softmax(scores)
+        of_network, of_boosted = self.turn_weights[views.look]
+        scores = of_network * views.turns_of_picture.mean(axis=0)
+        if of_boosted:
+            scores += of_boosted * boosted_scores(CATEGORIES[categories.argmax()])
+        scene = upright_mean(views, views.scenes)
+        return Evidence(
+            turns=softmax(scores),
+            categories=dict(zip(CATEGORIES, categories.tolist(), strict=True)),
+            has_up=float(1 / (1 + np.exp(-views.has_up.mean()))),
+            saw_all_turns={view.angle for view in views.taken} == set(TURNS),
+            scene=np.rint(scene * 127 / np.abs(scene).max()).astype(np.int8).tobytes(),
+            model=self.model,
+            leeway=Leeway(*self.leeways[views.look].tolist()),
+        )
+
+
+def _from_version_1(arrays: Arrays) -> Arrays:
+    """It has rows for one, two and four views, and takes the leeways of release 1.1.0's network."""
+    by_look = {name: rows[[0, 1, 2, 2]] if rows.ndim else rows for name, rows in arrays.items()}
+    leeways = [[3.5, 0.6, 1.0], [1.5, 0.1, 0.3], [0.6, 0, 0], [0, 0, 0]]
+    return by_look | {"leeways": np.array(leeways, np.float32)}
 
 
 def upright_mean(views: Views, values: Floats) -> Floats:
-    """Average a value over the views, favouring the upright one, which the network knows best."""
+    """Average a value over the views, favouring upright ones, which the network knows best."""
     weights = 1 + softmax(views.turns)[:, 0]
     return np.asarray(weights @ values / weights.sum())
 
@@ -49,29 +82,12 @@ class FusedEngine:
     def __init__(self, models_dir: Path) -> None:
         self.fusion = Fusion.load(models_dir)
         self.network = Network(models_dir, self.fusion.network_checksum)
+        self.model = self.fusion.model
+        self.vocabulary = CATEGORY_KEYWORDS
         self._boosted = BoostedTurns(models_dir)
 
-    def glances(self, image: Image) -> Iterator[Evidence]:
-        return (self.weigh(image, views) for views in self.network.glances(image))
-
-    def studies(self, image: Image) -> Iterator[Evidence]:
-        return (self.weigh(image, views) for views in self.network.studies(image))
+    def looks(self, image: Image) -> Iterator[Evidence]:
+        return (self.weigh(image, views) for views in self.network.looks(image))
 
     def weigh(self, image: Image, views: Views) -> Evidence:
-        saw_all = views.angles == TURNS
-        scores = self.fusion.category_scores(upright_mean(views, views.categories), views.effort)
-        categories = softmax(scores)
-        votes = views.turns_of_picture
-        of_network, of_boosted = self.fusion.turn_weights[views.effort]
-        scores = of_network * votes.mean(axis=0)
-        if of_boosted:
-            scores += of_boosted * self._boosted.scores(image, CATEGORIES[categories.argmax()])
-        turns = softmax(scores)
-        scene = upright_mean(views, views.scenes)
-        return Evidence(
-            turns=turns,
-            categories=dict(zip(CATEGORIES, categories.tolist(), strict=True)),
-            has_up=float(1 / (1 + np.exp(-views.has_up.mean()))),
-            views_agree=saw_all and bool((votes.argmax(axis=1) == turns.argmax()).all()),
-            scene=np.rint(scene * 127 / np.abs(scene).max()).astype(np.int8).tobytes(),
-        )
+        return self.fusion.weigh(views, partial(self._boosted.scores, image))

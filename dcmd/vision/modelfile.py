@@ -3,6 +3,7 @@
 import io
 import zipfile
 import zlib
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -24,8 +25,10 @@ def save_arrays(path: Path, version: int, mode: int = 0o666, /, **arrays: ArrayL
     save_file(path, archive.getvalue(), mode)
 
 
-def load_arrays(path: Path, version: int) -> Arrays:
-    """Read what save_arrays wrote with the same version."""
+def load_arrays(
+    path: Path, version: int, upgrades: Mapping[int, Callable[[Arrays], Arrays]] | None = None
+) -> Arrays:
+    """Read what save_arrays wrote with the same version, or with one that `upgrades` has."""
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
             arrays = dict(archive)
@@ -34,6 +37,17 @@ def load_arrays(path: Path, version: int) -> Arrays:
         raise ModelError(f"cannot read the model {path}: {error.strerror or error}") from error
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, ValueError) as error:
         raise ModelError(f"the model {path} is damaged: {error}") from error
+    if upgrades and found in upgrades:
+        return upgrades[found](arrays)
     if found != version:
         raise ModelError(f"the model {path} has version {found}, and this dcmd needs {version}")
     return arrays
+
+
+def checksum_of(*paths: Path) -> int:
+    checksum = 0
+    for path in paths:
+        with path.open("rb") as file:
+            while chunk := file.read(1 << 16):
+                checksum = zlib.crc32(chunk, checksum)
+    return checksum

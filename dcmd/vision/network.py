@@ -1,11 +1,10 @@
 """The compact network, run by OpenCV."""
 
-import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
@@ -13,20 +12,41 @@ import numpy as np
 from dcmd.base.errors import ModelError
 from dcmd.base.images import TURNS, Floats, Image, turned
 from dcmd.vision.evidence import CATEGORIES
+from dcmd.vision.modelfile import checksum_of
 
 FILE = "network.onnx"
 GLANCE_SIDE = 128
 STUDY_SIDE = 160
-VIEW_COUNTS = (1, 2, 4)
-_GLANCES = ((0,), (0, 90), TURNS)
-_STUDIES = ((0, 180), TURNS)
+
+
+class View(NamedTuple):
+    """The picture as a square of this side, perhaps mirrored, and then turned clockwise."""
+
+    side: int
+    angle: int
+    is_mirrored: bool
+
+    def about_picture(self, scores: Floats) -> Floats:
+        """Reorder scores for the turn that this view needs into those for the picture's."""
+        unturned = np.roll(scores, TURNS.index(self.angle))
+        return unturned[[0, 3, 2, 1]] if self.is_mirrored else unturned
+
+
+_VIEWS = (
+    View(GLANCE_SIDE, 0, False),
+    *(View(STUDY_SIDE, angle, angle != 180) for angle in TURNS[1:]),
+    *(View(STUDY_SIDE, angle, angle in (0, 180)) for angle in TURNS),
+)
+LOOKS = tuple(_VIEWS[:count] for count in (1, 2, 4, 8))
+"""The views of each look. Each adds to the one before, so that none is wasted."""
 
 
 @dataclass(frozen=True)
 class Views:
-    """The network's raw answers. Row i is about the picture turned clockwise by angles[i]."""
+    """The network's raw answers in one look, with a row for each view."""
 
-    angles: Sequence[int]
+    look: int
+    """An index into LOOKS."""
     turns: Floats
     """Scores for the turn that each view still needs."""
     categories: Floats
@@ -35,22 +55,20 @@ class Views:
     embeddings: Floats
 
     @classmethod
-    def of(cls, angles: Sequence[int], answers: list[list[Floats]]) -> Self:
+    def of(cls, look: int, answers: list[list[Floats]]) -> Self:
         heads, embeddings = (np.stack(outputs) for outputs in zip(*answers, strict=True))
         ends = np.cumsum([len(TURNS), len(CATEGORIES), 1])
         turn_scores, categories, has_up, scenes = np.split(heads, ends, axis=1)
-        return cls(angles, turn_scores, categories, has_up[:, 0], scenes, embeddings)
+        return cls(look, turn_scores, categories, has_up[:, 0], scenes, embeddings)
 
     @property
-    def effort(self) -> int:
-        """An index into VIEW_COUNTS."""
-        return VIEW_COUNTS.index(len(self.angles))
+    def taken(self) -> Sequence[View]:
+        return LOOKS[self.look]
 
     @property
     def turns_of_picture(self) -> Floats:
-        """Each view's scores, as scores for the turn that the unturned picture needs."""
-        views = zip(self.angles, self.turns, strict=True)
-        return np.stack([np.roll(scores, TURNS.index(angle)) for angle, scores in views])
+        """Each view's scores, as scores for the turn that the picture itself needs."""
+        return np.stack([*map(View.about_picture, self.taken, self.turns)])
 
 
 class Network:
@@ -68,16 +86,15 @@ class Network:
         for side in (STUDY_SIDE, GLANCE_SIDE):
             self._answer(np.zeros((side, side, 3), np.uint8))
 
-    def glances(self, image: Image) -> Iterator[Views]:
-        return self._looks(_squashed(image, GLANCE_SIDE), _GLANCES)
-
-    def studies(self, image: Image) -> Iterator[Views]:
-        return self._looks(_squashed(image, STUDY_SIDE), _STUDIES)
-
-    def _looks(self, square: Image, stages: Sequence[Sequence[int]]) -> Iterator[Views]:
-        # One view at a time: a batch is no faster and takes more memory.
-        answer = cache(lambda angle: self._answer(turned(square, angle)))
-        return (Views.of(angles, [answer(angle) for angle in angles]) for angles in stages)
+    def looks(self, image: Image) -> Iterator[Views]:
+        squashed = cache(partial(_squashed, image))
+        answers: list[list[Floats]] = []
+        for look, views in enumerate(LOOKS):
+            # One view at a time: a batch is no faster and takes more memory.
+            for side, angle, is_mirrored in views[len(answers) :]:
+                square = squashed(side)[:, ::-1] if is_mirrored else squashed(side)
+                answers.append(self._answer(turned(square, angle)))
+            yield Views.of(look, answers)
 
     def _answer(self, square: Image) -> list[Floats]:
         self._net.setInput(cv2.dnn.blobFromImage(square, swapRB=True))
@@ -87,11 +104,3 @@ class Network:
 def _squashed(image: Image, side: int) -> Image:
     """A square, so that the shape of the frame is left to the priors."""
     return np.asarray(cv2.resize(image, (side, side), interpolation=cv2.INTER_AREA), np.uint8)
-
-
-def checksum_of(path: Path) -> int:
-    checksum = 0
-    with path.open("rb") as file:
-        while chunk := file.read(1 << 16):
-            checksum = zlib.crc32(chunk, checksum)
-    return checksum

@@ -17,7 +17,7 @@ from dcmd.learning.fit import learn
 from dcmd.learning.reference import load_reference
 from dcmd.process.corrections import Corrections
 from dcmd.process.pipeline import Pipeline
-from dcmd.vision.evidence import CATEGORIES, last
+from dcmd.vision.evidence import CATEGORIES
 from dcmd.vision.fused import FusedEngine
 from tests.formats.jpeg.make import camera_jpeg
 
@@ -109,7 +109,7 @@ def test_a_lesson_that_harms_the_built_in_check_is_not_adopted(tmp_path, config,
         examples = catalogue.newest_examples(99)
     engine, reference = FusedEngine(SHIPPED / "models"), load_reference(SHIPPED / "models")[:48]
     # Make the checked views ones that any lesson must get wrong: these landscapes, sky up.
-    studies = [last(engine.network.studies(image)) for image in images]
+    studies = [list(engine.network.looks(image))[2] for image in images]
     reference.embeddings[1::2] = np.concatenate([views.embeddings for views in studies])
     reference.turn_scores[1::2] = np.concatenate([views.turns for views in studies])
     reference.right_turns[1::2] = np.tile(np.eye(4, dtype=bool)[[2, 1, 0, 3]], (6, 1))

@@ -8,33 +8,25 @@ from dcmd.base.images import TURNS, turned
 from dcmd.config import Config
 from dcmd.process.corrections import Corrections
 from dcmd.process.pipeline import Pipeline
-from dcmd.vision.evidence import CATEGORIES, Evidence, softmax
-
-GLANCES = ["glance", "second glance", "four glances"]
-STUDIES = ["half a study", "study"]
+from dcmd.vision.evidence import CATEGORIES, CATEGORY_KEYWORDS, Evidence, softmax
 
 
 class SkyEngine:
+    model = "sky"
+    vocabulary = CATEGORY_KEYWORDS
+
     def __init__(self):
         self.category = "mountains"
-        self.certainty = dict.fromkeys(GLANCES + STUDIES, 0.96)
-        self.turns = {}
-        self.looks = []
+        self.certainty = 0.96
+        self.seen = []
         self.meanwhile = lambda: None
 
-    def glances(self, image):
-        return (self._look(kind, image) for kind in GLANCES)
-
-    def studies(self, image):
-        return (self._look(kind, image) for kind in STUDIES)
-
-    def _look(self, kind, image):
-        self.looks.append((kind, image.shape[:2]))
+    def looks(self, image):
+        self.seen.append(image.shape[:2])
         self.meanwhile()
         tops = np.array([turned(image, turn)[:20].mean() for turn in TURNS])
-        categories = dict.fromkeys(CATEGORIES, 0.01) | {self.category: self.certainty[kind]}
-        turns = np.array(self.turns.get(kind, softmax(tops / 8)))
-        return Evidence(turns, categories, views_agree=kind in (GLANCES[-1], STUDIES[-1]))
+        categories = dict.fromkeys(CATEGORIES, 0.01) | {self.category: self.certainty}
+        yield Evidence(softmax(tops / 8), categories, saw_all_turns=True, model=self.model)
 
 
 @pytest.fixture

@@ -1,110 +1,111 @@
-"""How closely a photo is looked at."""
+"""What comes of judging a photo, with an engine whose looks are written down in advance."""
+
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from dcmd.base.images import TURNS, turned
+from dcmd.bench.samples import drawn_landscape
+from dcmd.config import Config
+from dcmd.formats.registry import read_content
+from dcmd.policy.decision import decide
+from dcmd.policy.priors import SCANS_PRIOR, Situation, lone_prior
+from dcmd.process.judge import Judge
+from dcmd.process.outcome import Outcome
+from dcmd.vision.evidence import Evidence, Leeway
 from tests.formats.jpeg.make import camera_jpeg, picture
-from tests.process.conftest import GLANCES, STUDIES
-from tests.process.scenes import shoot
 
-PREVIEW, PIXELS = (120, 160), (240, 320)
-
-
-def kinds(engine):
-    return [kind for kind, _ in engine.looks]
+UPRIGHT, SIDEWAYS = (0.9999, 0.0001, 0, 0), (0.0001, 0.9999, 0, 0)
+PHOTO = picture(320, 240)
 
 
-def test_the_preview_settles_an_upright_photo(run, card, engine):
-    assert run(shoot(card / "a.jpg", thumbnail=True)).route == "preview"
-    assert engine.looks == [("glance", PREVIEW)]
+def seen(turns=UPRIGHT, water=0.99, **rest):
+    return Evidence(np.array(turns, np.float32), {"water": water, "other": 1 - water}, **rest)
 
 
-def test_a_plain_turn_takes_four_glances_at_the_pixels(run, card, engine):
-    outcome = run(shoot(card / "a.jpg", 90, thumbnail=True))
-    assert (outcome.route, outcome.turn) == ("pixels", 90)
-    assert engine.looks == [("glance", PREVIEW), *((kind, PIXELS) for kind in GLANCES)]
+class TwoLooks:
+    """The first look is rough, and has seen one turn only."""
+
+    def __init__(self, first, closest, in_preview=None):
+        self._looks, self._in_preview = (first, closest), in_preview
+
+    def looks(self, image):
+        is_preview = min(image.shape[:2]) < 160
+        first, closest = (self._in_preview,) * 2 if is_preview and self._in_preview else self._looks
+        yield replace(first, leeway=Leeway(turn=3, has_up=1, keyword=1))
+        yield replace(closest, saw_all_turns=True)
 
 
-def test_any_other_turn_takes_a_whole_study_of_the_pixels(run, card, engine):
-    engine.turns["glance"] = [0.01, 0.97, 0.01, 0.01]
-    assert run(shoot(card / "a.jpg", 90, thumbnail=True)).turn == 90
-    assert engine.looks == [("glance", PREVIEW), *((kind, PIXELS) for kind in STUDIES)]
+@pytest.fixture
+def judged(tmp_path, monkeypatch):
+    def judged(engine, image=PHOTO, prior=None, name="auto", **metadata):
+        if engine:
+            monkeypatch.setattr("dcmd.process.judge.load_engine", lambda *_: engine)
+        path = tmp_path / "a.jpg"
+        path.write_bytes(camera_jpeg(image, **metadata))
+        outcome = Outcome(path)
+        with path.open("rb") as file:
+            content = read_content(file, path.name)
+            prior = prior or lone_prior(Situation.of(content.facts))
+            judge = Judge(Config(state_dir=tmp_path, engine=name))
+            evidence = judge.look(content, outcome, prior).evidence
+        assert evidence.model == getattr(engine or judge, "model", "")
+        decision = decide(evidence, prior, "normal")
+        return "asked" if decision.review else decision.turn, evidence.keywords, outcome.route
+
+    return judged
 
 
-def test_a_study_overrules_four_glances_that_fall_short(run, card, engine):
-    engine.turns = {"glance": [0, 1, 0, 0], "four glances": [0.005, 0.995, 0, 0]}
-    assert run(shoot(card / "a.jpg")).turn == 0
-    assert kinds(engine) == [*GLANCES, "half a study"]
-
-
-def test_a_plain_turn_with_a_doubtful_category_gets_a_study(run, card, engine):
-    engine.certainty["glance"] = 0.8
-    assert run(shoot(card / "a.jpg", 90)).turn == 90
-    assert kinds(engine) == ["glance", *STUDIES]
-
-
-@pytest.mark.parametrize(
-    ("doubts", "looks"),
-    [
-        (["glance"], ["glance", "second glance"]),
-        (["glance", "second glance"], ["glance", "second glance", "half a study"]),
-        (["glance", "second glance", "half a study"], ["glance", "second glance", *STUDIES]),
-    ],
-)
-def test_looking_goes_on_while_the_category_is_in_doubt(run, card, engine, doubts, looks):
-    engine.certainty |= dict.fromkeys(doubts, 0.4)
-    outcome = run(shoot(card / "a.jpg", thumbnail=True))
-    assert (outcome.route, outcome.keyword) == ("preview", "mountains")
-    assert engine.looks == [(kind, PREVIEW) for kind in looks]
+def test_a_clear_first_look_at_the_preview_is_the_answer(judged):
+    engine = TwoLooks(seen(), closest=seen(SIDEWAYS, water=0))
+    assert judged(engine, thumbnail=True) == (0, ("water",), "preview")
 
 
 @pytest.mark.parametrize(
-    ("turns", "looks"),
+    ("first", "closest", "turn", "keywords"),
     [
-        ({"glance": [0.9, 0.1, 0, 0]}, ["glance", "second glance"]),
-        ({"glance": [0.5, 0.5, 0, 0]}, ["glance", "half a study"]),
-        ({"glance": [0.5, 0.5, 0, 0], "half a study": [0.8, 0, 0, 0.2]}, ["glance", *STUDIES]),
-        ({"glance": [0.5, 0, 0.5, 0], "half a study": [0.4, 0, 0.6, 0]}, ["glance", *STUDIES]),
+        (seen((0.8, 0.2, 0, 0)), seen(SIDEWAYS), 90, ("water",)),
+        (seen((0.2, 0.8, 0, 0)), seen(), 0, ("water",)),
+        (seen(SIDEWAYS), seen(), 0, ("water",)),
+        (seen(SIDEWAYS, has_up=0.4), seen(SIDEWAYS), 90, ("water",)),
+        (seen(water=0.6), seen(water=0.1), 0, ()),
+        (seen(water=0.4), seen(water=0.9), 0, ("water",)),
+        (seen(subjects={"dog": 0.5}), seen(subjects={"dog": 0.9}), 0, ("water", "dog")),
+        (seen(water=0.95, thresholds={"water": 0.9}), seen(water=0.1), 0, ()),
     ],
 )
-def test_looking_goes_on_while_the_turn_is_in_doubt(run, card, engine, turns, looks):
-    engine.turns = turns
-    assert run(shoot(card / "a.jpg")).best_turn == 0
-    assert kinds(engine) == looks
-
-
-@pytest.mark.parametrize(
-    ("turns", "orientation", "route"),
-    [
-        ([0.3, 0.7, 0, 0], 1, "pixels"),
-        ([0.3, 0, 0.7, 0], 1, "preview"),
-        ([0.3, 0.7, 0, 0], 3, "preview"),
-        ([0.05, 0.95, 0, 0], 3, "pixels"),
-    ],
-)
-def test_the_pixels_are_read_only_for_a_turn_that_is_likely_enough(
-    run, card, engine, turns, orientation, route
+@pytest.mark.parametrize("thumbnail", [False, True])
+def test_whatever_is_in_doubt_is_settled_by_the_closer_look(
+    judged, first, closest, turn, keywords, thumbnail
 ):
-    engine.turns = dict.fromkeys(GLANCES + STUDIES, turns)
-    outcome = run(shoot(card / "a.jpg", thumbnail=True, orientation=orientation))
-    assert (outcome.route, outcome.turn) == (route, 0)
+    assert judged(TwoLooks(first, closest), thumbnail=thumbnail)[:2] == (turn, keywords)
 
 
-def test_a_large_picture_is_shrunk_once_for_all_looks(run, card, engine):
-    (card / "a.jpg").write_bytes(camera_jpeg(picture(3608, 2728)))
-    run(card / "a.jpg")
-    assert {shape for _, shape in engine.looks} == {(170, 225)}
+def test_the_same_doubt_matters_among_scans_and_not_in_a_lone_photo(judged):
+    engine = TwoLooks(seen((0.97, 0, 0.03, 0)), closest=seen((0.02, 0, 0.98, 0)))
+    assert (judged(engine)[0], judged(engine, prior=SCANS_PRIOR)[0]) == (0, 180)
 
 
-def test_a_flat_graphic_gets_one_glance_and_no_edit(run, card, engine):
+@pytest.mark.parametrize("preview", [seen(SIDEWAYS), seen((0.1, 0.9, 0, 0))])
+def test_a_preview_leads_to_no_turn_and_no_question(judged, preview):
+    engine = TwoLooks(seen(), seen(), in_preview=preview)
+    assert judged(engine, thumbnail=True) == (0, ("water",), "pixels")
+
+
+def test_a_doubt_that_cannot_lead_to_a_question_costs_no_decoding(judged):
+    engine = TwoLooks(*[seen((0.3, 0, 0.7, 0))] * 2)
+    assert judged(engine, thumbnail=True) == (0, ("water",), "preview")
+
+
+def test_a_flat_graphic_gets_no_turn_and_no_category(judged):
     slide = np.zeros((240, 320, 3), np.uint8)
     slide[:, :30] = 255
-    (card / "a.jpg").write_bytes(camera_jpeg(slide))
-    outcome = run(card / "a.jpg")
-    assert (outcome.best_turn, outcome.turn, outcome.review) == (90, 0, False)
-    assert (outcome.status, len(engine.looks)) == ("unchanged", 1)
+    assert judged(TwoLooks(seen(SIDEWAYS), seen(SIDEWAYS)), slide)[:2] == (0, ())
 
 
-def test_a_sideways_preview_of_an_upright_photo_turns_nothing(run, card):
-    stale = shoot(card / "thumbnail", 90).read_bytes()
-    assert run(shoot(card / "a.jpg", thumbnail=stale)).turn == 0
+@pytest.mark.parametrize("name", ["auto", "boost", "bayes"])
+@pytest.mark.parametrize("needs", TURNS)
+def test_no_engine_turns_a_landscape_wrongly_or_leaves_it_lying(judged, name, needs):
+    image = turned(drawn_landscape(400, 300, 0), -needs)
+    assert judged(None, image, SCANS_PRIOR, name)[0] in (needs, "asked")

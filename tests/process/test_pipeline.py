@@ -39,12 +39,12 @@ def test_turns_and_tags_in_place(run, card, turn, orientation):
 def test_second_run_looks_at_nothing_and_changes_nothing(run, card, engine):
     photo = shoot(card / "a.jpg", 90)
     run(photo)
-    fixed, engine.looks = photo.read_bytes(), []
+    fixed, engine.seen = photo.read_bytes(), []
     outcome = run(photo)
     assert (outcome.status, outcome.route, outcome.best_turn) == ("unchanged", "known", 0)
     assert outcome.category == "mountains"
     assert "header" not in outcome.stages
-    assert (photo.read_bytes(), engine.looks) == (fixed, [])
+    assert (photo.read_bytes(), engine.seen) == (fixed, [])
 
 
 def test_dry_run_writes_nothing_and_predicts_the_real_run(run, card, config):

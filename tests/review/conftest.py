@@ -31,12 +31,10 @@ from tests.formats.jpeg import make
 class SkyEngine:
     """Up is where the picture is brightest, and every photo shows water."""
 
-    def studies(self, image):
+    def looks(self, image):
         tops = np.array([turned(image, turn)[:20].mean() for turn in TURNS])
         categories = {name: 0.96 if name == "water" else 0.01 for name in CATEGORIES}
-        yield Evidence(softmax(tops / 4), categories, views_agree=True)
-
-    glances = studies
+        yield Evidence(softmax(tops / 4), categories, saw_all_turns=True)
 
 
 class Card:

@@ -71,7 +71,7 @@ def test_training_writes_models_that_the_engine_runs(photos, tmp_path, monkeypat
     models.mkdir()
     shutil.copy(SHIPPED / "models/boost.npz", models)
     train_network(photos, photos[::3], models, tmp_path / "work", seed=0, steps=8)
-    assert last(FusedEngine(models).studies(picture())).turns.sum() == pytest.approx(1)
+    assert last(FusedEngine(models).looks(picture())).turns.sum() == pytest.approx(1)
     assert len(load_reference(models).embeddings) == 7
     with pytest.raises(DcmdError, match="other photos, seed or steps"):
         train_network(photos, photos[::3], models, tmp_path / "work", seed=1, steps=8)

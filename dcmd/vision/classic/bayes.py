@@ -9,10 +9,10 @@ import cv2
 import numpy as np
 
 from dcmd.base.images import Floats, Image
-from dcmd.vision.classic.categoriser import Categoriser
+from dcmd.vision.classic import categoriser
 from dcmd.vision.classic.moments import Indices
-from dcmd.vision.evidence import Evidence, softmax
-from dcmd.vision.modelfile import load_arrays, save_arrays
+from dcmd.vision.evidence import CATEGORY_KEYWORDS, Evidence, softmax
+from dcmd.vision.modelfile import checksum_of, load_arrays, save_arrays
 from dcmd.vision.picture import shrink
 
 FILE = "bayes.npz"
@@ -85,12 +85,18 @@ class BayesEngine:
     """Gives the likelihoods. The decision adds the priors and the reject option."""
 
     def __init__(self, models_dir: Path) -> None:
-        self._categoriser = Categoriser.load(models_dir)
+        self._categoriser = categoriser.Categoriser.load(models_dir)
         self._densities = Densities.load(models_dir)
+        self.model = f"{checksum_of(models_dir / FILE, models_dir / categoriser.FILE):08x}"
+        self.vocabulary = CATEGORY_KEYWORDS
 
-    def studies(self, image: Image) -> Iterator[Evidence]:
+    def looks(self, image: Image) -> Iterator[Evidence]:
+        """One cheap look scores all four turns."""
         picture = shrink(image)
         scores = self._densities.scores(colour_moments(picture).ravel())
-        yield Evidence(softmax(scores), self._categoriser.categorise(picture), views_agree=True)
-
-    glances = studies  # One cheap look scores all four turns.
+        yield Evidence(
+            softmax(scores),
+            self._categoriser.categorise(picture),
+            saw_all_turns=True,
+            model=self.model,
+        )

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dcmd.base.images import Floats, Image
-from dcmd.vision.classic.categoriser import Categoriser
+from dcmd.vision.classic import categoriser
 from dcmd.vision.classic.moments import FEATURES, LEVELS, REGIONS, VIEWS, Indices, Moments
-from dcmd.vision.evidence import CATEGORIES, Evidence, softmax
-from dcmd.vision.modelfile import load_arrays, save_arrays
+from dcmd.vision.evidence import CATEGORIES, CATEGORY_KEYWORDS, Evidence, softmax
+from dcmd.vision.modelfile import checksum_of, load_arrays, save_arrays
 from dcmd.vision.picture import shrink
 
 FILE = "boost.npz"
@@ -91,13 +91,14 @@ class BoostedTurns:
 
 class BoostEngine:
     def __init__(self, models_dir: Path) -> None:
-        self._categoriser = Categoriser.load(models_dir)
+        self._categoriser = categoriser.Categoriser.load(models_dir)
         self._turns = BoostedTurns(models_dir)
+        self.model = f"{checksum_of(models_dir / FILE, models_dir / categoriser.FILE):08x}"
+        self.vocabulary = CATEGORY_KEYWORDS
 
-    def studies(self, image: Image) -> Iterator[Evidence]:
+    def looks(self, image: Image) -> Iterator[Evidence]:
+        """One cheap look scores all four turns."""
         picture = shrink(image)
         categories = self._categoriser.categorise(picture)
         scores = self._turns.scores(picture, max(categories, key=categories.__getitem__))
-        yield Evidence(softmax(scores), categories, views_agree=True)
-
-    glances = studies  # One cheap look scores all four turns.
+        yield Evidence(softmax(scores), categories, saw_all_turns=True, model=self.model)

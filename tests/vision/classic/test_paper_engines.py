@@ -33,14 +33,14 @@ def engine(request):
 @pytest.mark.parametrize("needs", TURNS)
 def test_a_landscape_is_set_upright(engine, needs):
     picture = scene("mountains", np.random.default_rng(0), (320, 240))
-    assert last(engine.studies(turned(picture, -needs))).best_turn == needs
+    assert last(engine.looks(turned(picture, -needs))).best_turn == needs
 
 
 def test_turning_a_photo_turns_the_evidence(engine):
     photo = skimage.data.coffee()[..., ::-1]
     upright, sideways = (
-        last(engine.studies(turned(photo, 0))),
-        last(engine.studies(turned(photo, -90))),
+        last(engine.looks(turned(photo, 0))),
+        last(engine.looks(turned(photo, -90))),
     )
     np.testing.assert_allclose(sideways.turns, np.roll(upright.turns, 1), atol=0.05)
     assert sideways.categories == pytest.approx(upright.categories, abs=0.03)
@@ -48,14 +48,14 @@ def test_turning_a_photo_turns_the_evidence(engine):
 
 @pytest.mark.parametrize("size", [(1, 1), (1, 1000), (1000, 3), (37, 53), (1000, 750)])
 def test_any_size_gives_probabilities(engine, size):
-    [evidence] = engine.glances(blotches(0, size))
+    [evidence] = engine.looks(blotches(0, size))
     assert evidence.turns.sum() == pytest.approx(1)
     assert sum(evidence.categories.values()) == pytest.approx(1)
 
 
 @pytest.mark.parametrize("colour", [(0, 0, 0), (255, 255, 255), (30, 90, 200)])
 def test_a_blank_frame_favours_no_turn(engine, colour):
-    evidence = last(engine.studies(np.full((120, 160, 3), colour, np.uint8)))
+    evidence = last(engine.looks(np.full((120, 160, 3), colour, np.uint8)))
     np.testing.assert_allclose(evidence.turns, 0.25, atol=0.02)
 
 

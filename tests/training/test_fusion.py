@@ -1,0 +1,46 @@
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+
+from dcmd import SHIPPED
+from dcmd.bench.samples import drawn_landscape
+from dcmd.learning.reference import load_reference
+from dcmd.training import fusion
+from dcmd.training.leeway import fit_leeways
+from dcmd.training.photos import Photo
+from dcmd.vision.evidence import Evidence, Leeway, last, softmax
+from dcmd.vision.fused import FusedEngine
+
+
+def test_calibration_writes_what_the_engine_and_the_check_read(tmp_path):
+    for name in ("network.onnx", "boost.npz"):
+        shutil.copy(SHIPPED / "models" / name, tmp_path)
+    photos = [Photo(tmp_path / f"{n}.png", ("mountains",), has_up=True) for n in range(12)]
+    for seed, photo in enumerate(photos):
+        cv2.imwrite(str(photo.path), drawn_landscape(200, 150, seed))
+    fusion.calibrate(fusion.look_at(photos, tmp_path, seed=0), tmp_path, seed=0)
+    assert last(FusedEngine(tmp_path).looks(photos[0].load())).best_turn == 0
+    reference = load_reference(tmp_path)
+    assert (reference.turn_scores.argmax(axis=1) == reference.right_turns.argmax(axis=1)).all()
+
+
+def noisy_looks(noises):
+    rng = np.random.default_rng(0)
+    return [
+        [Evidence(softmax(truth + noise * rng.normal(size=4)), {"water": 1.0}) for noise in noises]
+        for truth in 2 * rng.normal(size=(300, 4))
+    ]
+
+
+def test_a_rougher_look_has_more_leeway():
+    rough, fine, closest = fit_leeways(noisy_looks([1, 0.5, 0]), costs=[1, 2, 3])
+    assert rough.turn == pytest.approx(2 * fine.turn, rel=0.3)
+    assert (fine.keyword, closest) == (0, Leeway())
+
+
+def test_a_dearer_look_is_taken_only_nearer_to_a_threshold():
+    photos = noisy_looks([1, 0])
+    cheap, dear, too_dear = (fit_leeways(photos, [1, cost])[0].turn for cost in (2, 20, 200))
+    assert cheap > dear > too_dear == 0
