@@ -1,21 +1,29 @@
-"""Copy photos into folders, each with its RAW and sidecar files. No file is ever replaced."""
+"""Copy photos into folders, each with its RAW, video and sidecar files. No file is ever replaced.
 
+A family whose name is taken gets a number, as in IMG_1-2.JPG and IMG_1-2.CR3. A family that was
+exported before is known by any identical picture or video, and gets only what is new or changed.
+"""
+
+import errno
 import filecmp
 import os
-import secrets
-import shutil
+import re
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count
 from pathlib import Path
 from typing import Literal
 
+from dcmd.albums.families import Families, Member, family_of
 from dcmd.base.errors import DcmdError
-from dcmd.formats.registry import is_photo_name
+from dcmd.disk.create import copy
+from dcmd.disk.safewrite import SafeWriter
+from dcmd.disk.walk import is_visible, walk
 from dcmd.process.foreign import is_clutter
+
+_NUMBERED = re.compile(r"(.+)-([2-9]|[1-9]\d+)", re.S)
 
 
 @dataclass(frozen=True)
@@ -28,98 +36,149 @@ class Copy:
 
 
 class Exporter:
-    def __init__(self) -> None:
-        self._companions = lru_cache(maxsize=16)(_companions_by_stem)
-        self._seen: dict[Path, set[str]] = defaultdict(set)
+    def __init__(self, destination: Path, photos: Collection[Path], writer: SafeWriter) -> None:
+        """`photos` are all that will be exported, so that none is taken for another's companion."""
+        self._destination, self._photos = destination, photos
+        self._families = lru_cache(maxsize=16)(_families_in)
+        self._folder = lru_cache(maxsize=16)(_TargetFolder)
+        self._tried: dict[Path, set[str]] = defaultdict(set)
+        self._filled: set[Path] = set()
+        self._done: set[tuple[str, str]] = set()
+        destination.mkdir(parents=True, exist_ok=True)
+        # Killed at the wrong moment, release 1.1.0 left an empty file beside its draft.
+        self._with_old_drafts = {draft.parent for draft in destination.glob("*/.dcmd-export-*")}
+        for folder in filter(os.path.isdir, destination.iterdir()):
+            writer.recover(folder)
 
-    def export(self, photo: Path, folder: Path) -> Iterator[Copy]:
-        """Copy a JPEG and its companions. If a name is taken, they all get the same new one."""
-        self._seen[photo.parent].add(photo.name)
+    def export(self, photo: Path, album: str) -> Iterator[Copy]:
+        """Copy a photo and its companions into the album's folder."""
+        folder = self._destination / album
+        self._tried[photo.parent].add(photo.name)
         try:
-            companions = self._companions(photo.parent).get(photo.stem.lower(), [])
-            folder.mkdir(parents=True, exist_ok=True)
-            targets = _free_names([photo, *(photo.with_name(name) for name in companions)], folder)
+            family, members = self._family(photo)
+            folder.mkdir(exist_ok=True)
+            self._filled.add(folder.resolve())
+            if folder in self._with_old_drafts:
+                _remove_empty_copies(photo.parent, folder, family)
+            targets = self._folder(folder).place(photo.parent, family, members)
         except OSError as error:
             yield Copy(photo, None, "failed", f"{error.filename or photo}: {error.strerror}")
             return
-        self._seen[photo.parent].update(companions)
-        for source, target in targets.items():
-            if os.path.lexists(target):
-                yield Copy(source, target, "present")
-                continue
-            try:
-                _copy_verified(source, target)
-            except (OSError, DcmdError) as error:
-                yield Copy(source, None, "failed", getattr(error, "strerror", None) or str(error))
-            else:
-                yield Copy(source, target, "copied")
+        for member, target in targets.items():
+            source = photo.with_name(member.name)
+            self._tried[photo.parent].add(member.name)
+            if (str(source), album) not in self._done:  # Two photos may share a companion.
+                self._done.add((str(source), album))
+                yield _copy(source, target)
 
-    def left_behind(self, root: Path | None, destination: Path) -> Iterator[Path]:
-        """Files that were not tried, such as videos: under `root`, or else beside the photos."""
-        for top in [root.resolve()] if root else sorted(self._seen):
-            for folder, folders, names in os.walk(top):
-                folders[:] = sorted(f for f in folders if root and not is_clutter(Path(f)))
-                if not Path(folder).is_relative_to(destination.resolve()):
-                    others = set(names) - self._seen.get(Path(folder), set())
-                    yield from (Path(folder, name) for name in sorted(others) if name[0] != ".")
+    def left_behind(self, root: Path | None) -> Iterator[Path]:
+        """What was not tried, such as videos: under `root`, or else beside the photos."""
+
+        def enters(folder: Path) -> bool:
+            return root is not None and not is_clutter(folder)
+
+        unreadable: list[OSError] = []
+        for top in [root.resolve()] if root else sorted(self._tried):
+            for folder, names in walk(top, unreadable.append, enters):
+                if folder in self._tried or folder not in self._filled:
+                    tried = self._tried.get(folder, set())
+                    yield from filter(is_visible, (folder / n for n in names if n not in tried))
+        yield from (Path(error.filename) for error in unreadable)
+
+    def _family(self, photo: Path) -> tuple[list[Member], list[Member]]:
+        """Return the photo's whole family, and the part that goes with this photo, itself first."""
+        families = self._families(photo.parent)
+        head = families.by_name.get(photo.name)
+        if head is None:
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(photo))
+
+        def goes_with_photo(member: Member | None) -> bool:
+            while member and photo.with_name(member.name) not in self._photos:
+                member = member.describes
+            return member in (None, head)
+
+        family = families.members[head.family]
+        return family, [head, *(m for m in family if m != head and goes_with_photo(m))]
 
 
-def _companions_by_stem(folder: Path) -> dict[str, list[str]]:
-    """IMG_1.CR3, IMG_1.CR3.xmp and IMG_1.JPG.xmp all go with IMG_1.JPG."""
+class _TargetFolder:
+    """Chooses names in one folder. Number 1 stands for a file's own name."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._taken: dict[str, set[int]] = defaultdict(set)
+        """The numbers that are in use, by family."""
+        for members in _families_in(path).members.values():
+            self._take(members[0].stem)
+            if members[0].is_sidecar:  # IMG_1.CR3.xmp would describe any IMG_1.CR3 that came.
+                self._take(members[0].stem.rpartition(".")[0])
+
+    def place(self, source: Path, family: list[Member], wanted: list[Member]) -> dict[Member, Path]:
+        """Give each wanted file a target that is either free or has the same bytes."""
+
+        def target(member: Member, number: int) -> Path:
+            return self._path / member.numbered(number)
+
+        def is_there(member: Member, number: int) -> bool:
+            return _is_same(source / member.name, target(member, number))
+
+        def fits(member: Member, number: int) -> bool:
+            return not os.path.lexists(target(member, number)) or is_there(member, number)
+
+        def unused() -> int:
+            numbers = (n for n in count(1) if n not in taken)
+            return next(
+                n for n in numbers if not any(os.path.lexists(target(m, n)) for m in family)
+            )
+
+        taken = sorted(self._taken[family[0].family])
+        # Sidecars and empty files prove nothing, since those of two photos are often identical.
+        proofs = [m for m in family if not m.is_sidecar and _has_data(source / m.name)]
+        copies = {m: n for m in proofs for n in reversed(taken) if is_there(m, n)}
+        home = min(copies.values(), default=None) or unused()
+        taken.append(home)
+        numbers = {member: copies.get(member, home) for member in wanted}
+        if changed := [member for member in wanted if not fits(member, numbers[member])]:
+            begun = (n for n in taken if any(is_there(member, n) for member in changed))
+            spare = next((n for n in begun if all(fits(m, n) for m in changed)), None) or unused()
+            numbers |= dict.fromkeys(changed, spare)
+        for member, number in numbers.items():
+            self._take(member.stem if number == 1 else f"{member.stem}-{number}")
+        return {member: target(member, number) for member, number in numbers.items()}
+
+    def _take(self, stem: str) -> None:
+        self._taken[family_of(stem)].add(1)
+        if numbered := _NUMBERED.fullmatch(stem):
+            self._taken[family_of(numbered[1])].add(int(numbered[2]))
+
+
+def _families_in(folder: Path) -> Families:
     with os.scandir(folder) as entries:
-        names = sorted(entry.name for entry in entries if entry.is_file(follow_symlinks=False))
-    stems = {name.rpartition(".")[0].lower() for name in names if is_photo_name(name)}
-    companions = defaultdict(list)
-    for name in names:
-        stem = "" if is_photo_name(name) else name.lower().rpartition(".")[0]
-        while stem and stem not in stems:
-            stem = stem.rpartition(".")[0]
-        if stem:
-            companions[stem].append(name)
-    return companions
+        return Families(e.name for e in entries if e.is_file() and not e.name.startswith("."))
 
 
-def _free_names(family: list[Path], folder: Path) -> dict[Path, Path]:
-    """The first names under which each file is either missing or there already."""
-    at = len(family[0].stem)
-    marks = (f"-{number}" if number > 1 else "" for number in count(1))
-    choices = ({f: folder / f"{f.name[:at]}{mark}{f.name[at:]}" for f in family} for mark in marks)
-    return next(names for names in choices if all(_may_hold(*pair) for pair in names.items()))
+def _has_data(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size > 0
 
 
-def _may_hold(source: Path, target: Path) -> bool:
-    if not os.path.lexists(target):
-        return True
-    return not target.is_symlink() and filecmp.cmp(source, target, shallow=False)
+def _is_same(source: Path, target: Path) -> bool:
+    """A symlink is no copy: it may lead to the card."""
+    is_file = not target.is_symlink() and target.is_file()
+    return is_file and source.is_file() and filecmp.cmp(source, target, shallow=False)
 
 
-def _copy_verified(source: Path, target: Path) -> None:
-    """The target's name appears only once the copy has been read back from the disk."""
-    draft = target.with_name(f".dcmd-export-{secrets.token_hex(4)}")
+def _remove_empty_copies(source: Path, folder: Path, family: list[Member]) -> None:
+    for member in family:
+        target = folder / member.name
+        if target.is_file() and not _has_data(target) and _has_data(source / member.name):
+            target.unlink()
+
+
+def _copy(source: Path, target: Path) -> Copy:
     try:
-        with source.open("rb") as original:
-            stat = os.fstat(original.fileno())
-            draft.touch(stat.st_mode & 0o666 | 0o600, exist_ok=False)
-            with draft.open("wb") as copy:
-                shutil.copyfileobj(original, copy)
-                copy.flush()
-                with suppress(PermissionError):  # On FAT, only the mount's owner may set times.
-                    os.utime(copy.fileno(), ns=(stat.st_atime_ns, stat.st_mtime_ns))
-                os.fsync(copy.fileno())
-                os.posix_fadvise(copy.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-        if not filecmp.cmp(source, draft, shallow=False):
-            raise DcmdError("the copy differs from it: it has just changed, or the disk is failing")
-        target.touch(exist_ok=False)  # Claims the name. FAT has no hard links to do it with.
-        draft.replace(target)
-        _sync(target)  # On FAT, this is what points the name at the data.
-        _sync(target.parent)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+        if _is_same(source, target):
+            return Copy(source, target, "present")
+        copy(source, target)
+    except (OSError, DcmdError) as error:
+        return Copy(source, None, "failed", getattr(error, "strerror", None) or str(error))
+    return Copy(source, target, "copied")

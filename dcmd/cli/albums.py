@@ -1,26 +1,22 @@
 """`dcmd albums`."""
 
 import json
-import sys
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import click
-from tqdm import tqdm
 
 from dcmd.albums.blur import blurred
 from dcmd.albums.colours import colour_groups
 from dcmd.albums.events import Event, events
-from dcmd.albums.export import Exporter
 from dcmd.albums.mood import choose_tracks, mood_of, write_playlist
 from dcmd.albums.scope import EVERYTHING, Scope
 from dcmd.albums.similar import exact_copies, sharpest, similar_groups
 from dcmd.base.errors import DcmdError
 from dcmd.catalogue.database import Catalogue
 from dcmd.cli import listing
+from dcmd.cli.export import export_albums
 from dcmd.cli.listing import Locator, counted, note
 from dcmd.cli.options import with_config
 from dcmd.config import Config
@@ -98,7 +94,7 @@ def command(
             _write_playlist(catalogue, scope.ids(catalogue), music, playlist)
         if export:
             is_whole = event is None and not (path and path.is_file())
-            _export(catalogue, albums, export, music, as_json, path, is_whole)
+            export_albums(config, catalogue, albums, export, music, as_json, path, is_whole)
         elif not playlist:
             sections = {
                 kind: _groups(kind, catalogue, config, scope, albums)
@@ -197,56 +193,3 @@ def _write_playlist(
     except FileExistsError:
         raise DcmdError(f"{file} exists, and dcmd replaces no file") from None
     note(f"{file}: {counted(len(tracks), f'{mood} track')}")
-
-
-def _export(
-    catalogue: Catalogue,
-    albums: list[Event],
-    destination: Path,
-    music: Path | None,
-    as_json: bool,
-    root: Path | None,
-    is_whole: bool,
-) -> None:
-    destination.mkdir(parents=True, exist_ok=True)
-    exporter, locate, counts = Exporter(), Locator(catalogue), Counter[str]()
-    photos = ((album, path) for album in albums for _, path in locate(album.photo_ids))
-    total = sum(len(album.photo_ids) for album in albums)
-    for album, path in tqdm(photos, total=total, unit="photo", leave=False, disable=None):
-        counts["absent"] += path is None
-        for copy in exporter.export(path, destination / album.name) if path else ():
-            counts[copy.status] += 1
-            if as_json:
-                tqdm.write(json.dumps(asdict(copy), default=str))
-            elif copy.reason:
-                note(f"{copy.source}: not copied: {copy.reason}")
-    click.echo(
-        f"{counted(counts['copied'], 'file')} copied and verified,"
-        f" {counts['present']} there already, {counts['failed']} failed.",
-        err=as_json,
-    )
-    listing.note_absent(counts["absent"])
-    if is_whole and (others := list(exporter.left_behind(root, destination))):
-        note(
-            f"Not copied: {counted(len(others), 'other file')}, such as {others[0]}."
-            " Only catalogued JPEGs and files of the same name are exported."
-        )
-    if music:
-        _add_playlists(catalogue, albums, destination, music)
-    sys.exit(1 if counts["failed"] else 0)
-
-
-def _add_playlists(
-    catalogue: Catalogue, albums: list[Event], destination: Path, music: Path
-) -> None:
-    silent = set()
-    for album in albums:
-        if (destination / album.name).is_dir():
-            mood = mood_of(catalogue, album.photo_ids)
-            if tracks := choose_tracks(music, mood, album.photo_ids):
-                with suppress(FileExistsError):
-                    write_playlist(destination / album.name / "playlist.m3u", tracks)
-            else:
-                silent.add(mood)
-    for mood in sorted(silent):
-        note(f"No playlist for the {mood} events: there is no music in {music / mood}")

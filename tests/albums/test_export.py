@@ -5,6 +5,8 @@ import shutil
 import pytest
 
 from dcmd.albums.export import Exporter
+from dcmd.disk.safewrite import SafeWriter
+from tests.disk.kills import die_at
 
 
 def write(folder, *names, text=""):
@@ -14,8 +16,13 @@ def write(folder, *names, text=""):
     return folder / names[0]
 
 
-def export(photo, out):
-    return [copy.status for copy in Exporter().export(photo, out)]
+def exporter(out, *photos):
+    return Exporter(out.parent, photos, SafeWriter(out.parent / ".state"))
+
+
+def export(photo, out, *more):
+    exporting = exporter(out, photo, *more)
+    return [copy.status for one in (photo, *more) for copy in exporting.export(one, out.name)]
 
 
 def contents(folder):
@@ -64,28 +71,100 @@ def test_a_link_to_the_card_is_no_copy(card, out):
     assert not (out / "a-2.jpg").is_symlink()
 
 
-def full_disk(source, target):
-    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+def test_a_failed_copy_is_reported_and_leaves_nothing(card, out, monkeypatch):
+    def full_disk(fd):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-
-def failing_disk(source, target):
-    target.write(source.read().swapcase())
-
-
-@pytest.mark.parametrize(("disk", "reason"), [(full_disk, "No space"), (failing_disk, "differs")])
-def test_a_bad_copy_is_reported_and_leaves_nothing(card, out, monkeypatch, disk, reason):
-    monkeypatch.setattr(shutil, "copyfileobj", disk)
-    [copy] = Exporter().export(write(card, "a.jpg"), out)
-    assert copy.status == "failed"
-    assert reason in copy.reason
+    monkeypatch.setattr(os, "fsync", full_disk)
+    photo = write(card, "a.jpg")
+    [copy] = exporter(out, photo).export(photo, out.name)
+    assert (copy.status, copy.reason) == ("failed", os.strerror(errno.ENOSPC))
     assert contents(out) == {}
 
 
 def test_a_file_that_appears_meanwhile_is_not_replaced(card, out, monkeypatch):
-    def race(source, target):
-        target.write(source.read())
-        write(out, "a.jpg", text="newcomer")
-
-    monkeypatch.setattr(shutil, "copyfileobj", race)
+    monkeypatch.setattr(os, "fsync", lambda fd: write(out, "a.jpg", text="newcomer"))
     assert export(write(card, "a.jpg"), out) == ["failed"]
     assert contents(out) == {"a.jpg": "newcomer"}
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_the_next_export_finishes_one_that_was_killed(card, out):
+    photo, step = write(card, "a.jpg", "a.nef", "a.xmp"), 0
+    while die_at(step, lambda: export(photo, out)):
+        assert all(contents(out).get(name, name) == name for name in contents(card))
+        export(photo, out)
+        assert contents(out) == contents(card)
+        shutil.rmtree(out)
+        step += 1
+    assert step > 10
+
+
+def test_what_a_killed_export_of_release_1_1_0_left_is_cleared(card, out):
+    write(out, ".dcmd-export-0a0b0c0d", text="a.jpg").with_name("a.jpg").touch()
+    export(write(card, "a.jpg"), out)
+    assert contents(out) == {"a.jpg": "a.jpg"}
+
+
+@pytest.mark.parametrize("changed", ["a.jpg", "a.nef", "a.nef.xmp"])
+def test_only_the_member_that_changed_is_copied_again(card, out, changed):
+    photo = write(card, "a.jpg", "a.nef", "a.mov", "a.nef.xmp")
+    export(photo, out)
+    expected = contents(card)
+    for number in 2, 3:
+        write(card, changed, text=f"version {number}")
+        assert sorted(export(photo, out)) == ["copied", "present", "present", "present"]
+        assert export(photo, out) == ["present"] * 4
+        expected[f"a-{number}{changed[1:]}"] = f"version {number}"
+    write(card, changed)  # As after an undo.
+    assert export(photo, out) == ["present"] * 4
+    assert contents(out) == expected
+
+
+def test_a_copy_that_its_owner_has_edited_stays_and_brings_no_second_raw(card, out):
+    photo = write(card, "a.jpg", "a.nef")
+    export(photo, out)
+    write(out, "a.jpg", "a.nef.xmp", text="edited")
+    export(photo, out)
+    assert contents(out) == {
+        "a.jpg": "edited",
+        "a.nef.xmp": "edited",
+        "a.nef": "a.nef",
+        "a-2.jpg": "a.jpg",
+    }
+
+
+def test_two_cameras_files_of_one_name_never_pair_up(card, out, tmp_path):
+    lone_raw = write(tmp_path / "other", "a.nef", "a.aae")
+    photo = write(card, "a.jpg", "a.aae")
+    export(lone_raw, out, photo)
+    write(lone_raw.parent, "a.nef.xmp")
+    write(lone_raw.parent, "a.aae", text="changed")
+    export(lone_raw, out, photo)
+    assert set(contents(out)) == {"a.nef", "a.aae", "a.nef.xmp", "a-2.jpg", "a-2.aae", "a-3.aae"}
+
+
+def test_photos_that_share_a_stem_share_companions_and_a_number(card, out):
+    heic = write(card, "IMG_0001.HEIC", "IMG_0001.MOV", "IMG_O0001.AAE")
+    edited = write(card, "IMG_E0001.JPG", "IMG_E0001.JPG.xmp")
+    write(out, "IMG_0001.JPG")
+    assert export(heic, out, edited) == ["copied"] * 5
+    assert {name.replace("-2.", ".") for name in contents(out) if "-2." in name} == {
+        *contents(card)
+    }
+
+
+def test_a_photo_of_another_album_keeps_its_own_sidecar(card, out):
+    photo, other = write(card, "a.jpg"), write(card, "a.png", "a.png.xmp")
+    list(exporter(out, photo, other).export(photo, out.name))
+    assert contents(out) == {"a.jpg": "a.jpg"}
+
+
+@pytest.mark.parametrize("destination", ["..", ".", "inside", "../elsewhere"])
+def test_what_is_left_behind_is_named_wherever_the_export_goes(card, destination):
+    photo, video = write(card, "a.jpg", "a.nef", ".hidden"), write(card / "clips", "b.mp4")
+    other = write(card, "c.mp4")
+    exporting = exporter(card / destination / "album", photo)
+    list(exporting.export(photo, "album"))
+    assert list(exporting.left_behind(card)) == [other, video]
+    assert list(exporting.left_behind(None)) == [other]
