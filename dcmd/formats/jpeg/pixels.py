@@ -13,13 +13,15 @@ from dcmd.base.orientation import displayed
 from dcmd.formats.jpeg.header import Header, read_header
 from dcmd.formats.jpeg.progressive import has_block_means, read_block_means
 from dcmd.formats.jpeg.segments import picture_end, read_at
+from dcmd.formats.limits import check_memory
 from dcmd.formats.metadata.exif import ORIENTATION
 
-_MIN_PREVIEW_SIDE = 76  # what is left of a 160 x 120 thumbnail of a tall 2:3 photo
+MIN_PREVIEW_SIDE = 76  # what is left of a 160 x 120 thumbnail of a tall 2:3 photo
 _MAX_PREVIEW_BYTES = 128 << 10
 _MAX_PREVIEW_PIXELS = 2_500_000
 _PREVIEW_SIDE = 192
 _BAR_LEVEL = 24
+_UNDECODABLE = "the picture cannot be decoded: it is damaged or a rare kind of JPEG"
 _SCALES = {
     8: cv2.IMREAD_REDUCED_COLOR_8,
     4: cv2.IMREAD_REDUCED_COLOR_4,
@@ -35,8 +37,8 @@ def read_preview(file: BinaryIO, header: Header) -> Image | None:
     for jpeg in _previews(file, header):
         image = _decode_preview(jpeg)
         if image is not None:
-            image = _without_bars(image, header.width / header.height)
-        if image is not None and min(image.shape[:2]) >= _MIN_PREVIEW_SIDE:
+            image = without_bars(image, header.width / header.height)
+        if image is not None and min(image.shape[:2]) >= MIN_PREVIEW_SIDE:
             return displayed(image, header.orientation)
     return None
 
@@ -48,18 +50,31 @@ def read_pixels(file: BinaryIO, header: Header, min_side: int, memory_mb: int) -
     is_one_scan = header.segments[-1].head[:1] == bytes([len(header.frame.sampling)])
     buffer = 0 if is_one_scan and not header.progressive else header.frame.coefficient_bytes
     by_means = output + buffer > memory_mb << 20 and scale == 8 and has_block_means(header)
-    if (needed := output + (buffer // 8 if by_means else buffer)) > memory_mb << 20:
-        raise RefusedError(
-            f"decoding it would take {-(-needed >> 20)} MB of memory; the limit is {memory_mb} MB"
-        )
+    check_memory(output + (buffer // 8 if by_means else buffer), memory_mb)
     _read_through(file, header)
     if by_means:
         return displayed(read_block_means(file, header), header.orientation)
     flags = _SCALES[scale] | cv2.IMREAD_IGNORE_ORIENTATION
     image = cv2.imread(f"/proc/self/fd/{file.fileno()}", flags)
     if image is None:
-        raise RefusedError("the picture cannot be decoded: it is damaged or a rare kind of JPEG")
+        raise RefusedError(_UNDECODABLE)
     return displayed(cast(Image, image), header.orientation)
+
+
+def decode_jpeg(jpeg: bytes, min_side: int, memory_mb: int) -> Image:
+    """Decode a JPEG that another file embeds, as stored, at the smallest scale that will do."""
+    file = io.BytesIO(jpeg)
+    header = read_header(file)
+    picture_end(file, header.scan_start, header.size)
+    scale = _scale(header, min_side)
+    buffer = header.frame.coefficient_bytes if header.progressive else 0
+    check_memory(len(jpeg) + buffer + 2 * 3 * header.width * header.height // scale**2, memory_mb)
+    image = cv2.imdecode(
+        np.frombuffer(jpeg, np.uint8), _SCALES[scale] | cv2.IMREAD_IGNORE_ORIENTATION
+    )
+    if image is None:
+        raise RefusedError(_UNDECODABLE)
+    return cast(Image, image)
 
 
 def _read_through(file: BinaryIO, header: Header) -> None:
@@ -102,7 +117,7 @@ def _decode_preview(jpeg: bytes) -> Image | None:
     return cast(Image | None, cv2.imdecode(np.frombuffer(jpeg, np.uint8), flags))
 
 
-def _without_bars(image: Image, aspect: float) -> Image | None:
+def without_bars(image: Image, aspect: float) -> Image | None:
     """Crop to the photo's shape. None if the surplus is not black, as after a crop or turn."""
     height, width = image.shape[:2]
     is_tall = width / height < aspect

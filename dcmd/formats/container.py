@@ -1,0 +1,66 @@
+"""What HEIF, TIFF, PNG and RAW files have in common: they take at most an orientation."""
+
+import re
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import BinaryIO
+
+from dcmd.base.errors import RefusedError
+from dcmd.base.splice import Splice
+from dcmd.formats.extents import Reader
+from dcmd.formats.interface import Content, Edit
+from dcmd.formats.limits import check_file_size
+from dcmd.formats.metadata import xmp
+from dcmd.formats.metadata.facts import Metadata
+from dcmd.formats.metadata.keywords import plan_keywords
+from dcmd.formats.metadata.xmp import Packet
+from dcmd.formats.splices import minimal
+
+SCREENSHOT = "it is a screenshot"
+
+_USER_COMMENT = 0x9286
+_SCREENSHOT_COMMENT = re.compile(rb"""UserComment(=["']|>(\s*<[^>]{1,80}>){0,2})Screenshot["'<]""")
+
+
+class Container(Content):
+    metadata: Metadata
+
+    def __init__(self, file: BinaryIO) -> None:
+        super().__init__(file)
+        self.reader = Reader(file)
+        check_file_size(self.reader.size)
+
+    @abstractmethod
+    def plan_orientation(self, orientation: int) -> list[Splice]:
+        """Raises RefusedError, with the cause, if the file cannot take it safely."""
+
+    def plan_edit(
+        self, orientation: int | None = None, add: Sequence[str] = (), remove: Sequence[str] = ()
+    ) -> Edit:
+        if self.facts.protection:
+            raise RefusedError(self.facts.protection)
+        splices, facts = [], self.facts
+        if orientation and (orientation != facts.orientation or facts.orientations_disagree):
+            splices = minimal(self.plan_orientation(orientation))
+        if plan_keywords(self.metadata.keyword_paths, add, remove).added or remove:
+            return Edit(splices, keyword_obstacle=f"dcmd writes no keywords into {self.kind} files")
+        return Edit(splices)
+
+    def protect(self, reason: str) -> None:
+        self.facts = replace(self.facts, protection=self.facts.protection or reason)
+
+    def protect_marked_screenshot(self) -> None:
+        """Apple's devices say so in the user comment."""
+        comments = (e.tiff.value(e.photo, _USER_COMMENT)[8:] for e in self.metadata.exifs)
+        in_exif = any(comment.rstrip(b"\0") == b"Screenshot" for comment in comments)
+        if in_exif or any(_SCREENSHOT_COMMENT.search(p.data) for p in self.metadata.packets):
+            self.protect(SCREENSHOT)
+
+
+def set_xmp_orientation(packet: Packet, orientation: int) -> list[Splice]:
+    """Keep a packet in step, at its present size."""
+    splices = packet.at_same_size(packet.set_number(xmp.ORIENTATION, orientation))
+    if splices is None:
+        raise RefusedError("its XMP has no room for the orientation")
+    return splices

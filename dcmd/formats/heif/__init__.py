@@ -1,0 +1,1 @@
+"""HEIF files, as phones (HEIC) and cameras (HIF) write them."""

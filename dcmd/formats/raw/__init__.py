@@ -1,0 +1,1 @@
+"""Cameras' RAW files, which dcmd reads through their previews and never writes."""

@@ -1,0 +1,98 @@
+"""A TIFF file, behind the interface of all formats."""
+
+from typing import BinaryIO
+
+from dcmd.base.errors import RefusedError
+from dcmd.base.images import Image
+from dcmd.base.orientation import displayed
+from dcmd.base.splice import Splice
+from dcmd.formats.container import Container, set_xmp_orientation
+from dcmd.formats.extents import total_size
+from dcmd.formats.limits import check_picture_size
+from dcmd.formats.metadata.exif import ORIENTATION
+from dcmd.formats.tiff.directory import (
+    BITS,
+    COMPRESSION,
+    MAX_DIRECTORIES,
+    SAMPLES,
+    SUBFILE_TYPE,
+    Directory,
+    Layout,
+)
+from dcmd.formats.tiff.metadata import PHOTO_DIRECTORY, read_metadata
+from dcmd.formats.tiff.pixels import UNCOMPRESSED, read_picture
+
+_PHOTOSHOP_LAYERS, _C2PA, _GPS_DIRECTORY, _GEO_KEYS = 37724, 52545, 0x8825, 34735
+_MASK = 4  # in the subfile type
+_HOLE_BYTES = 4096
+
+
+class Tiff(Container):
+    kind = "TIFF"
+
+    def __init__(self, file: BinaryIO) -> None:
+        super().__init__(file)
+        self._main = main = Layout.read(self.reader).first()
+        if not main.strips:
+            main.check_complete()
+            raise RefusedError("the file is damaged: it lists no picture data")
+        check_picture_size(*main.size)
+        self._chain = main.chain()
+        self._others = self._chain[1:] + main.children()
+        self.metadata = read_metadata(main)
+        self.facts = self.metadata.facts(*main.size, signed=_C2PA in main.entries)
+        if len(self._chain) == MAX_DIRECTORIES or any(map(self._is_page, self._chain[1:])):
+            self.protect("it has several pages")
+        if _GEO_KEYS in main.entries:
+            self.protect("it is a map (GeoTIFF)")
+        self.protect_marked_screenshot()
+        described = [main.rows, self.metadata.iptc]
+        described += [exif.tiff.data for exif in self.metadata.exifs]
+        described += [packet.data for packet in self.metadata.packets]
+        hashes = self.reader.hashes(*main.size, main.strips, described)
+        self.picture_hash, self.content_hash = hashes
+
+    def check_complete(self) -> None:
+        main = self._main
+        for directory in (main, *self._others):
+            directory.check_complete()
+        for directory in (main, *self._others[:2]):
+            self.reader.check_holds(directory.strips)
+
+    def check_whole(self) -> None:
+        """In an uncompressed picture, a hole cannot be told from black."""
+        self.check_complete()
+        if self._main.number(COMPRESSION, UNCOMPRESSED) != UNCOMPRESSED:
+            self.reader.check_no_zero_run(self._main.strips, _HOLE_BYTES)
+
+    def preview(self) -> Image | None:
+        """None: editors keep a scanner's thumbnail without redrawing it."""
+        return None
+
+    def pixels(self, min_side: int, memory_mb: int) -> Image:
+        return displayed(read_picture(self._main, min_side, memory_mb), self.facts.orientation)
+
+    def plan_orientation(self, orientation: int) -> list[Splice]:
+        main = self._main
+        if _PHOTOSHOP_LAYERS in main.entries:
+            raise RefusedError("it has Photoshop layers, which would not turn with it")
+        if main.is_reduced or self.reader.size > 4 * total_size(main.strips) + (2 << 20):
+            raise RefusedError("its first picture is only a small part of it, as in a RAW file")
+        for tag in (PHOTO_DIRECTORY, _GPS_DIRECTORY):
+            if main.number(tag) >= self.reader.size:  # it would come to lead to what is appended
+                raise RefusedError("its EXIF is damaged, so the orientation cannot be set")
+        splices = main.set_orientation(orientation)
+        for other in {d.at: d for d in self._others if d.at != main.at}.values():
+            if other.number(ORIENTATION) == self.facts.orientation:
+                splices += other.set_orientation(orientation)
+        for packet in self.metadata.packets:
+            splices += set_xmp_orientation(packet, orientation)
+        return splices
+
+    def _is_page(self, other: Directory) -> bool:
+        """Thumbnails, masks and a film scanner's infrared picture belong to the first page."""
+        main = self._main
+        shapes = [(d.size, d.number(BITS), d.number(SAMPLES, 1)) for d in (main, other)]
+        is_infrared = shapes == [(main.size, 16, 3), (main.size, 16, 1)]
+        is_mask = other.number(SUBFILE_TYPE) & _MASK
+        return other.has_picture and not (other.is_reduced or is_mask or is_infrared)
