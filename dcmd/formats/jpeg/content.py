@@ -1,6 +1,7 @@
 """A JPEG file, behind the interface of all formats."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from hashlib import blake2b
 from typing import BinaryIO
 
@@ -12,6 +13,7 @@ from dcmd.formats.jpeg.header import check_complete, read_header
 from dcmd.formats.jpeg.pixels import read_pixels, read_preview
 from dcmd.formats.jpeg.rotate import rotate_pixels
 from dcmd.formats.jpeg.segments import read_at
+from dcmd.formats.jpeg.trailer import has_samsung_video
 from dcmd.formats.jpeg.unrotate import unrotate
 
 _SAMPLE = 8192
@@ -33,6 +35,8 @@ class Jpeg(Content):
         whole = self.picture_hash + header.digest + b"%d" % header.size
         self.content_hash = blake2b(whole, digest_size=16).digest()
         self.facts = header.facts
+        if header.facts.make.lower() == "samsung" and has_samsung_video(file, header.size):
+            self.facts = replace(header.facts, has_video=True)
 
     def check_complete(self) -> None:
         check_complete(self.file, self._header)

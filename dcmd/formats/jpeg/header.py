@@ -14,6 +14,7 @@ from dcmd.formats.jpeg.mpf import Picture, is_mpf, parse_mpf
 from dcmd.formats.jpeg.segments import (
     APP11,
     APP14,
+    DHT,
     EXIF_ID,
     FRAMES,
     PHOTOSHOP_ID,
@@ -34,6 +35,7 @@ MAX_METADATA_BYTES = 1 << 20
 
 _TAIL = 4096
 _QUICK_TO_READ = 16 << 10
+_STANDARD_TABLE_SIZES = (29, 179)  # for DC and AC, in T.81 annex K
 _PROGRESSIVE = (0xC2, 0xC6, 0xCA, 0xCE)
 _OTHER_FORMATS = {
     rb"\x89PNG": "a PNG image",
@@ -119,8 +121,20 @@ class Header:
     def facts(self) -> Facts:
         by_adobe = any(s.marker == APP14 and s.head.startswith(b"Adobe") for s in self.segments)
         signed = any(s.marker == APP11 and b"c2pa" in s.head for s in self.segments)
-        edited = self.progressive or by_adobe
-        return self.metadata.facts(self.width, self.height, edited=edited, signed=signed)
+        edited, recoded = self.progressive or by_adobe, self._is_optimised_by_libjpeg
+        return self.metadata.facts(
+            self.width, self.height, edited=edited, recoded=recoded, signed=signed
+        )
+
+    @property
+    def _is_optimised_by_libjpeg(self) -> bool:
+        """The mark of jpegtran as dcmd runs it: fitted Huffman tables, a segment for each."""
+        last = self.segments[-6:-1] if len(self.frame.ids) > 1 else self.segments[-4:-1]
+        return (
+            last[0].marker in FRAMES
+            and all(segment.marker == DHT for segment in last[1:])
+            and any(s.end - s.body not in _STANDARD_TABLE_SIZES for s in last[1:])
+        )
 
     def segment_at(self, offset: int) -> Segment:
         """The segment whose body holds this offset, or ends at it."""

@@ -16,10 +16,14 @@ from dcmd.formats.metadata.exif import Exif
 from dcmd.formats.metadata.iptc import iptc_keywords
 from dcmd.formats.metadata.keyword_lists import KeywordPath, read_paths, tidy
 from dcmd.formats.metadata.keywords import own_keywords
+from dcmd.formats.metadata.sensors import has_live_video, sensed_orientation
+from dcmd.formats.metadata.spheres import is_sphere
 from dcmd.formats.metadata.xmp import Packet
 
 SIGNED = "it is signed (C2PA), and any edit would break the signature"
+SPHERE = "it is a 360-degree photo, whose pose says which way is up"
 
+_MOTION = re.compile(rb""":(MotionPhoto|MicroVideo)(=["']|>)1""")
 _EDITORS = re.compile(
     rb"photoshop|lightroom|camera raw|gimp|picasa|darktable|rawtherapee|digikam|showfoto|shotwell"
     rb"|gwenview|gthumb|f-spot|capture one|capture nx|viewnx|nx studio|dxo|luminar|affinity|on1 "
@@ -43,26 +47,41 @@ class Metadata:
     """An IPTC record, without Photoshop's wrapping."""
 
     def facts(
-        self, width: int, height: int, *, edited: bool = False, signed: bool = False
+        self,
+        width: int,
+        height: int,
+        *,
+        edited: bool = False,
+        recoded: bool = False,
+        signed: bool = False,
     ) -> Facts:
-        """The arguments are what the container knows: the stored size, and its own signs."""
+        """The arguments are what the container knows: the stored size, and its own signs.
+
+        `recoded` means that a tool may have rotated the pixels, even without loss.
+        """
         stated_sizes = {exif.stated_size for exif in self.exifs}
         edited = edited or self._names_an_editor or bool(stated_sizes - {None, (width, height)})
         signed = signed or any(b"dcterms:provenance" in packet.data for packet in self.packets)
+        make, model = self._text(tags.MAKE), self._text(tags.MODEL)
+        is_360 = is_sphere(self.packets, f"{make} {model}", width, height)
+        readings = (sensed_orientation(exif, width, height) for exif in self.exifs)
+        has_motion = any(_MOTION.search(packet.data) for packet in self.packets)
         return Facts(
             width=width,
             height=height,
             orientation=self.orientation or 1,
             orientations_disagree=len(self.orientations) > 1,
-            make=self._text(tags.MAKE),
-            model=self._text(tags.MODEL),
+            sensed_orientation=None if edited or recoded else next(readings, None),
+            make=make,
+            model=model,
             serial=self._text(tags.SERIAL),
             taken=next(filter(None, (exif.taken for exif in self.exifs)), None),
             edited=edited,
             keywords=self.keywords,
             keyword_paths=self.keyword_paths,
             own_keywords=own_keywords(self.keyword_paths),
-            protection=SIGNED if signed else None,
+            protection=SIGNED if signed else SPHERE if is_360 else None,
+            has_video=has_motion or any(map(has_live_video, self.exifs)),
         )
 
     @cached_property

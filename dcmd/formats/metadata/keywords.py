@@ -38,14 +38,15 @@ class KeywordChange:
 def plan_keywords(
     known: Sequence[KeywordPath], add: Sequence[str], remove: Sequence[str]
 ) -> KeywordChange:
-    """`known` is what the file has. `remove` takes out only what is filed under dcmd."""
+    """`known` is what the file has. `remove` spares what is filed under another parent."""
     adding = {_key(keyword): keyword for keyword in map(tidy, add) if keyword}
     removing = {_key(tidy(keyword)) for keyword in remove} - adding.keys()
     unwanted = {path for path in known if _is_own(path) and _key(path[1]) in removing}
     # Flat copies go too, unless another hierarchy needs them. Other programs make such copies of
     # the parent and of the whole path as well.
     needed = {_key(part) for path in known if path[1:] and path not in unwanted for part in path}
-    copies = {_key(text) for path in unwanted for text in (*path, "/".join(path))} - needed
+    copies = {_key(text) for path in unwanted for text in (*path, "/".join(path))}
+    copies = (copies | removing) - needed
     unwanted |= {path for path in known if len(path) == 1 and _key(path[0]) in copies}
     kept = tuple(path for path in known if path not in unwanted)
     # A keyword that the owner gave stays theirs, and is not filed under dcmd.

@@ -29,12 +29,12 @@ def edit(data, **change):
     return new, plan
 
 
-def exiftool(folder, files):
+def exiftool(folder, files, numbers=True):
     """Every tag of each file, with embedded pictures, from one run."""
     paths = [folder / f"{i}.jpg" for i in range(len(files))]
     for path, data in zip(paths, files, strict=True):
         path.write_bytes(data)
-    command = ["exiftool", "-json", "-G1", "-n", "-b", "-u", "-q", "-q", *paths]
+    command = ["exiftool", "-json", "-G1", *["-n"] * numbers, "-b", "-u", "-q", "-q", *paths]
     return json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
 
 

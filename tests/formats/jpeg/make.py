@@ -12,7 +12,7 @@ import numpy as np
 from dcmd.base.splice import spliced
 
 XMP_ID = b"http://ns.adobe.com/xap/1.0/\0"
-ASCII, SHORT, LONG, UNDEFINED = 2, 3, 4, 7
+ASCII, SHORT, LONG, UNDEFINED, SIGNED_SHORT = 2, 3, 4, 7, 8
 
 
 def picture(width=640, height=480, seed=0):
@@ -55,7 +55,7 @@ def directory(entries, at, order="<", following=0):
             count, data = 1, struct.pack(order + ("H" if kind == SHORT else "I"), value)
         else:
             data = value.encode() + b"\0" if isinstance(value, str) else value
-            count = len(data) // {SHORT: 2, LONG: 4}.get(kind, 1)
+            count = len(data) // {SHORT: 2, SIGNED_SHORT: 2, LONG: 4}.get(kind, 1)
         if len(data) > 4:
             offset = struct.pack(order + "I", values_at + len(values))
             data, values = offset, values + data + bytes(len(data) % 2)
