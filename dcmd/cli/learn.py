@@ -18,7 +18,7 @@ from dcmd.learning import store
 from dcmd.learning.examples import make_example
 from dcmd.learning.fit import LEAST_EXAMPLES, MOST_EXAMPLES, Verdict, learn
 from dcmd.learning.reference import load_reference
-from dcmd.process.finding import Finder
+from dcmd.process.finding import Finder, Left
 from dcmd.vision.evidence import CATEGORIES
 from dcmd.vision.fused import FusedEngine
 
@@ -75,7 +75,9 @@ def _take_examples(catalogue: Catalogue, config: Config, name: str, folder: Path
         raise DcmdError(
             f"a category's name has 1 to 60 characters and none of |/,; unlike {name!r}"
         )
-    paths = list(Finder(config).find(folder, lambda error: click.echo(printable(error), err=True)))
+    left = Left(lambda path, why: click.echo(printable(f"{path}: skipped: {why}"), err=True))
+    finder = Finder(config)
+    paths = list(finder.find(folder, lambda error: click.echo(printable(error), err=True), left))
     paths = paths[:: 1 + (len(paths) - 1) // _MOST_FROM_A_FOLDER] if paths else []
     examples: list[Example] = []
     for path in tqdm(paths, "reading", unit="photo", leave=False, disable=None):

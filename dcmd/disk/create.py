@@ -26,8 +26,7 @@ def create(
         mode = 0o600 if like else 0o666
         with _draft(folder, path.name, chunks, mode) as work:
             if like:
-                _give_owner(work.file.fileno(), like)
-                _give_mode(work.file.fileno(), like)
+                _make_like(work.file.fileno(), like)
             os.fsync(work.file.fileno())
             return _publish(folder, work, path.name)
 
@@ -43,8 +42,7 @@ def copy(source: Path, target: Path) -> os.stat_result:
                 sent.update(chunk)
                 yield chunk
 
-        with _draft(folder, target.name, chunks(), 0o600) as work:
-            _give_mode(work.file.fileno(), before)
+        with _draft(folder, target.name, chunks(), _editable_mode(before)) as work:
             with suppress(PermissionError):  # On FAT, only the mount's owner may set times.
                 set_mtime(work.file.fileno(), before.st_mtime_ns)
             os.fsync(work.file.fileno())
@@ -75,17 +73,17 @@ def _publish(folder: Folder, work: WorkFile, name: str) -> os.stat_result:
         return folder.rename_to_free_name(work, name)
 
 
-def _give_owner(fd: int, like: os.stat_result) -> None:
-    """As far as this user may: FAT has no owners, and only root gives a file away."""
-    with suppress(PermissionError):
-        os.chown(fd, -1, like.st_gid)
-    with suppress(PermissionError):
-        os.chown(fd, like.st_uid, -1)
+def _make_like(fd: int, like: os.stat_result) -> None:
+    """As far as is allowed: only root gives a file away, and FAT has neither owners nor modes."""
+    for owner in (-1, like.st_gid), (like.st_uid, -1):
+        with suppress(OSError):
+            os.chown(fd, *owner)
+    with suppress(OSError):
+        os.chmod(fd, _editable_mode(like))
 
 
-def _give_mode(fd: int, like: os.stat_result) -> None:
-    with suppress(PermissionError):
-        os.chmod(fd, like.st_mode & 0o666 | 0o600)
+def _editable_mode(like: os.stat_result) -> int:
+    return like.st_mode & 0o666 | 0o600
 
 
 def _hash_on_disk(file: BinaryIO) -> bytes:

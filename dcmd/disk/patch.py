@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from itertools import groupby
 from typing import BinaryIO
 
@@ -18,7 +19,7 @@ _PAGE = 4096
 
 
 class Journal(msgspec.Struct, frozen=True):
-    """Lies beside a file during a patch of several sectors, so that any board can finish it."""
+    """Lies beside a file during a patch, so that any board can finish it."""
 
     name: bytes
     size: int
@@ -43,10 +44,16 @@ def plan(file: BinaryIO, splices: Sequence[Splice], backwards: bool) -> list[Spl
 def patch(folder: Folder, name: str, file: BinaryIO, steps: list[Splice]) -> os.stat_result:
     _check_mtime_can_be_set(file)
     before = os.fstat(file.fileno())
-    if _within_one(_SECTOR, steps):
-        return _apply(file, steps, before.st_mtime_ns)
     journal = Journal(os.fsencode(name), before.st_size, before.st_mtime_ns, steps)
     encoded = [msgspec.msgpack.encode(journal)]
+    if _within_one(_SECTOR, steps):
+        with ExitStack() as stack:
+            # This write is atomic, so the journal only keeps the time from being lost to a kill.
+            # That needs no sync, but FAT cannot safely have a file without several.
+            if steps and not folder.is_fat:
+                with suppress(OSError):  # A full disk need not stop the edit.
+                    stack.enter_context(folder.work_file(JOURNAL_SUFFIX, encoded, file.fileno()))
+            return _apply(file, steps, before.st_mtime_ns)
     with folder.work_file(JOURNAL_SUFFIX, encoded, file.fileno()) as work:
         os.fsync(work.file.fileno())
         if not folder.is_fat:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from dcmd.disk.volumes import fstype_of
 
+_SYS = Path("/sys")
 _RAM_TYPES = {"tmpfs", "ramfs", "rootfs", "devtmpfs"}
 _RAM_DEVICES = ("zram", "ram")
 _FS_IOC_FIEMAP = 0xC020660B
@@ -22,7 +23,7 @@ def is_in_ram(folder: Path) -> bool:
     device = folder.stat().st_dev
     if (fstype := fstype_of(device)) == "overlay":
         return _upper_is_tmpfs(folder) or _upper_is_zram(folder)
-    block_device = Path(f"/sys/dev/block/{os.major(device)}:{os.minor(device)}").resolve()
+    block_device = (_SYS / f"dev/block/{os.major(device)}:{os.minor(device)}").resolve()
     return fstype in _RAM_TYPES or block_device.name.startswith(_RAM_DEVICES)
 
 
@@ -57,6 +58,6 @@ def _upper_is_tmpfs(folder: Path) -> bool:
 def _upper_is_zram(folder: Path) -> bool:
     """Whether it has the size of a file system on a zram device, less that system's own needs."""
     sizes = os.statvfs(folder)
-    disks = (Path("/sys/block", mounted.name) for mounted in Path("/sys/fs").glob("*/zram[0-9]*"))
+    disks = (_SYS / "block" / mounted.name for mounted in _SYS.glob("fs/*/zram[0-9]*"))
     capacities = (int((disk / "disksize").read_text()) for disk in disks if disk.exists())
     return any(full / 2 < sizes.f_blocks * sizes.f_frsize <= full for full in capacities)

@@ -7,7 +7,7 @@ from pathlib import Path
 _LIBRARY = "a photo manager's library, whose database would not know of a change"
 _CACHE = "another program's previews"
 _SNAPSHOT = "a snapshot, backup or earlier version, which must stay as it was"
-_PACKAGE = "a program or document that looks like a folder"
+_PROGRAM = "a program"
 
 _BY_NAME = {
     _LIBRARY: (
@@ -16,10 +16,9 @@ _BY_NAME = {
         r"iphoto library|photo booth library|ipod photo cache",
         r".+\.(lrlibrary|lrdata|lrcat-data)",  # Lightroom
         r".+\.cocatalog",  # Capture One
-        r".+\.(imovielibrary|fcpbundle|theater)",  # iMovie and Final Cut
+        r".+\.(imovielibrary|fcpbundle)",  # iMovie and Final Cut
     ),
     _CACHE: (
-        r"captureone",
         r"@eadir|\.@__thumb",  # Synology, QNAP
         r"\.thumbnails",
     ),
@@ -27,21 +26,31 @@ _BY_NAME = {
         r"#snapshot|@sharesnap|.+\.hbk",  # Synology
         r"@recently-snapshot",  # QNAP
         r"\.zfs|[.~]snapshot|\.snap|\.ckpt",  # ZFS, NetApp, Ceph, EMC
-        r"(\.|@|@\.)snapshots|timeshift(-btrfs)?",  # btrfs, with snapper or Timeshift
+        r"(\.|@|@\.)snapshots|timeshift-btrfs",  # btrfs
         r"@gmt-[\d.-]+",  # Samba's shadow copies
         r"backups\.backupdb|\.timemachine|\.mobilebackups|.+\.(sparsebundle|backupbundle)",
         r"\d{4}-\d\d-\d\d-\d{6}\.(backup|previous|inprogress|interrupted)",  # Time Machine on APFS
         r"filehistory|backintime|(hourly|daily|weekly|monthly|yearly)\.\d+",  # The last: rsnapshot
-        r"\.stversions|\.sync|\.dropbox\.cache|files_versions|files_trashbin",  # Sync programs
+        r"\.stversions|\.dropbox\.cache|files_versions|files_trashbin",  # Sync programs
         r"\.picasaoriginals",
     ),
-    _PACKAGE: (r".+\.(app|rtfd|scriv)",),
 }
 _NAMES = {
     reason: re.compile("|".join(patterns), re.IGNORECASE | re.DOTALL)
     for reason, patterns in _BY_NAME.items()
 }
-_MARKERS = {".immich": _LIBRARY, ".ppstorage": _CACHE, "CACHEDIR.TAG": _CACHE}
+_BY_CONTENT = (
+    # The pattern of the folder's name, what it holds, and so what it is. {} is that name.
+    (".+", ".immich", _LIBRARY),
+    (".+", "{}.cocatalogdb", _LIBRARY),  # Capture One on Windows
+    ("lightroom cc", "Data", _LIBRARY),
+    (".+", ".ppstorage", _CACHE),  # PhotoPrism
+    ("captureone", "Cache", _CACHE),
+    (r"appdata_\w+", "preview", _CACHE),  # Nextcloud
+    ("timeshift", "snapshots", _SNAPSHOT),
+    (r"\.sync", "Archive", _SNAPSHOT),  # Resilio
+    (r".+\.app", "Contents", _PROGRAM),
+)
 _CLUTTER = re.compile(
     r"\..*|#recycle|\$recycle\.bin|@eadir|@recycle|__macosx|lost\+found|lost\.dir|recycle[dr]"
     r"|system volume information|trash",
@@ -54,9 +63,11 @@ def foreign_kind(folder: Path) -> str | None:
     for kind, names in _NAMES.items():
         if names.fullmatch(folder.name):
             return kind
-    # On Windows, a Capture One catalogue is a plain folder around its database.
-    markers = {**_MARKERS, f"{folder.name}.cocatalogdb": _LIBRARY}
-    return next((kind for name, kind in markers.items() if os.path.lexists(folder / name)), None)
+    for name, content, kind in _BY_CONTENT:
+        has_name = re.fullmatch(name, folder.name, re.IGNORECASE | re.DOTALL)
+        if has_name and os.path.lexists(folder / content.format(folder.name)):
+            return kind
+    return None
 
 
 def is_clutter(folder: Path) -> bool:

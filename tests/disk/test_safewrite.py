@@ -243,6 +243,15 @@ def test_running_out_of_space_leaves_nothing_behind(writer, photo, splices):
     assert_alone_with(photo, OLD)
 
 
+def test_an_edit_within_a_sector_needs_no_space(writer, photo, monkeypatch):
+    def full(*args):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("dcmd.disk.folder._write_all", full)
+    writer.rewrite(photo, ONE_SECTOR, photo.stat())
+    assert_alone_with(photo, edited(ONE_SECTOR))
+
+
 @pytest.mark.parametrize("failures", [1, 99])
 def test_a_patch_that_fails_half_way_is_undone_or_recovered(writer, photo, monkeypatch, failures):
     calls, pwrite = [], os.pwrite
@@ -295,8 +304,7 @@ def test_a_kill_at_any_step_recovers_to_old_or_new_on_any_board(writer, photo, s
         SafeWriter(tmp_path / "another board").recover_tree(tmp_path)
         assert photo.read_bytes() in (OLD, edited(splices))
         assert list(photo.parent.iterdir()) == [photo]
-        if splices is not ONE_SECTOR:  # That has no journal to hold the time.
-            assert photo.stat().st_mtime_ns == MTIME_NS + STEP_NS * (photo.read_bytes() != OLD)
+        assert photo.stat().st_mtime_ns == MTIME_NS + STEP_NS * (photo.read_bytes() != OLD)
         photo.write_bytes(OLD)
         os.utime(photo, ns=(MTIME_NS, MTIME_NS))
         step += 1

@@ -1,8 +1,10 @@
 import os
 import subprocess
 import sys
+import tempfile
 from contextlib import ExitStack
 from datetime import datetime
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -65,7 +67,7 @@ def mount(tmp_path):
         pytest.skip("needs the temporary folder on a disk")
 
     def mount(kind):
-        (point := tmp_path / kind).mkdir()
+        point = Path(tempfile.mkdtemp(dir=tmp_path))
         if kind.startswith("overlay on "):
             base = mount(kind.removeprefix("overlay on "))
             for name in "lower", "upper", "work":
@@ -73,8 +75,8 @@ def mount(tmp_path):
             layers = ",".join(f"{name}dir={base / name}" for name in ("lower", "upper", "work"))
             words = ["-t", "overlay", "-o", layers, "overlay"]
         elif kind == "ext4":  # With nothing reserved for root, it counts its blocks as tmpfs does.
-            (image := tmp_path / "image").touch()
-            os.truncate(image, 8 << 20)
+            (image := point.with_suffix(".img")).touch()
+            os.truncate(image, 32 << 20)
             subprocess.run(["mkfs.ext4", "-q", "-m0", "-b4096", image], check=True)
             words = ["-o", "loop", image]
         else:
@@ -115,9 +117,24 @@ def test_a_containers_overlay_on_a_disk_lasts(mount, tmp_path):
 
 
 @needs.root
+@needs.program("mkfs.ext4")
+def test_zram_is_known_from_sysfs(mount, tmp_path, monkeypatch):
+    overlay, plain = mount("overlay on ext4"), mount("ext4")
+    device = plain.stat().st_dev
+    monkeypatch.setattr("dcmd.disk.ram._SYS", sysfs := tmp_path / "sys")
+    for name in "block/zram1", "fs/ext4/zram1", "dev/block":
+        (sysfs / name).mkdir(parents=True)
+    for megabytes, is_its_upper_layer in (32, True), (8, False), (256, False):
+        (sysfs / "block/zram1/disksize").write_text(f"{megabytes << 20}\n")
+        assert is_in_ram(overlay) == is_its_upper_layer
+    assert not is_in_ram(plain)
+    (sysfs / f"dev/block/{os.major(device)}:{os.minor(device)}").symlink_to("../../block/zram1")
+    assert is_in_ram(plain)
+
+
+@needs.root
 def test_only_a_plain_tmpfs_named_on_the_command_line_is_a_throwaway(mount, tmp_path):
     overlay, photos = mount("overlay on tmpfs"), [tmp_path / "a.jpg", tmp_path / "b.jpg"]
-    (tmp_path / "tmpfs").rmdir()
     scratch = mount("tmpfs")
     for shade, photo in enumerate(photos):
         picture = np.full((240, 320, 3), 99 * shade, np.uint8)

@@ -45,7 +45,6 @@ def test_finds_photos_and_counts_other_files(root):
         ("Old.APLIBRARY", "library"),
         ("Catalog Previews.lrdata", "library"),
         ("Catalog.cocatalog", "library"),
-        ("CaptureOne", "previews"),
         ("#snapshot", "snapshot"),
         ("@Recently-Snapshot", "snapshot"),
         (".zfs", "snapshot"),
@@ -68,15 +67,18 @@ def test_another_programs_folder_is_left_however_it_is_reached(root, folder, wor
         assert search(inside, for_undo=True) == (["a.jpg", "b.jpg"], [])
 
 
-@pytest.mark.parametrize("marker", [".immich", "CACHEDIR.TAG", "Work.cocatalogdb"])
-def test_a_marker_file_shows_whose_folder_it_is(root, marker):
-    make(root, f"Work/{marker}", "Work/x/a.jpg")
+@pytest.mark.parametrize(
+    "marker", ["upload/.immich", "Work/Work.cocatalogdb", "CaptureOne/Cache/x"]
+)
+def test_what_a_folder_holds_shows_whose_it_is(root, marker):
+    folder = marker.split("/")[0]
+    make(root, marker, f"{folder}/x/a.jpg")
     assert search(root)[0] == []
-    assert "Work" in Finder(Config()).reason_to_leave(root / "Work/x/a.jpg")
+    assert folder in Finder(Config()).reason_to_leave(root / folder / "x/a.jpg")
 
 
 def test_ordinary_names_are_not_mistaken(root):
-    names = ["Backup/a.jpg", "Library/a.jpg", "Lightroom/a.jpg", "Snapshots/a.jpg", "daily/a.jpg"]
+    names = [f"{name}/a.jpg" for name in ("CaptureOne", "Library", "Snapshots", "daily", "x.app")]
     make(root, *names)
     assert search(root) == (names, [])
 
