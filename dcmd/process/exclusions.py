@@ -3,10 +3,8 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-
-from pathspec import GitIgnoreSpec
 
 from dcmd.base.errors import DcmdError
 
@@ -16,19 +14,22 @@ class Exclusions:
 
     def __init__(self, patterns: Sequence[str], tops: Iterable[Path]) -> None:
         starts = ["", *(_escaped(str(top)).rstrip("/") for top in tops)]
-        self._specs = [(pattern, _compile(pattern, starts)) for pattern in reversed(patterns)]
+        self._matchers = [(pattern, _compile(pattern, starts)) for pattern in reversed(patterns)]
 
     def match(self, path: Path, is_folder: bool) -> str | None:
         """Return the pattern that excludes an absolute path whose folders are not excluded."""
-        for pattern, spec in self._specs:
-            if spec.match_file(_folded(f"{path}/" if is_folder else str(path))):
+        for pattern, matches in self._matchers:
+            if matches(_folded(f"{path}/" if is_folder else str(path))):
                 return None if pattern.startswith("!") else pattern
         return None
 
 
-def _compile(pattern: str, starts: list[str]) -> GitIgnoreSpec:
+def _compile(pattern: str, starts: list[str]) -> Callable[[str], bool]:
+    from pathspec import GitIgnoreSpec  # Slow to import, and most people set no pattern.
+
+    readings = _readings(pattern.removeprefix("!"), starts)
     try:
-        return GitIgnoreSpec.from_lines(map(_folded, _readings(pattern.removeprefix("!"), starts)))
+        return GitIgnoreSpec.from_lines(map(_folded, readings)).match_file
     except (ValueError, re.error):
         raise DcmdError(f"the exclude pattern {pattern!r} is not valid") from None
 
