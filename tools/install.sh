@@ -47,3 +47,4 @@ mkdir "$TMPDIR/source"
 $venv/bin/pip install --no-cache-dir --disable-pip-version-check "$TMPDIR/source"
 ln -sf $venv/bin/dcmd $venv/bin/dcmd-profile /usr/local/bin/
 $venv/bin/dcmd install
+rm -rf /usr/local/lib/dcmd  # Release 1.1.0 kept a script there.

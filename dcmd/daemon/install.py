@@ -22,10 +22,12 @@ _TARGETS = {
     "dcmd.service": _UNITS,
     "dcmd-review.service": _UNITS,
     "dcmd-mount@.service": _UNITS,
-    "mount-card.sh": Path("/usr/local/lib/dcmd"),
+    "dcmd-lease.socket": _UNITS,
+    "dcmd-lease@.service": _UNITS,
     "99-dcmd.rules": Path("/usr/local/lib/udev/rules.d"),
 }
-_SERVICES = ("dcmd.service", "dcmd-review.service")
+_PROGRAM = r"/usr/local/bin/dcmd (\w+)|/opt/dcmd/bin/python"
+_ENABLED = ("dcmd.service", "dcmd-review.service", "dcmd-lease.socket")
 
 
 def install(config: Config, options: list[str]) -> None:
@@ -48,7 +50,7 @@ def install(config: Config, options: list[str]) -> None:
     _run("systemctl", "daemon-reload")
     _run("udevadm", "control", "--reload")
     _run("udevadm", "trigger", "--action=add", "--subsystem-match=block")  # Cards that are in.
-    _run("systemctl", "enable", "dcmd.service")
+    _run("systemctl", "enable", "dcmd.service", "dcmd-lease.socket")
     os.sync()  # A board is switched off by pulling its plug.
     _run("systemctl", "restart", "dcmd.service")
     _run("systemctl", "try-restart", "dcmd-review.service")
@@ -56,10 +58,10 @@ def install(config: Config, options: list[str]) -> None:
 
 def uninstall(config: Config) -> None:
     _check_system()
+    for unit in _ENABLED:
+        if (_UNITS / unit).exists():
+            _run("systemctl", "disable", "--now", unit)
     _run("systemctl", "stop", "dcmd-mount@*.service")
-    for service in _SERVICES:
-        if (_UNITS / service).exists():
-            _run("systemctl", "disable", "--now", service)
     for path in files(config, []):
         path.unlink(missing_ok=True)
         if path.parent.name.startswith("dcmd"):
@@ -73,14 +75,17 @@ def files(config: Config, options: list[str]) -> dict[Path, str]:
     """Return what an installation consists of, apart from the config."""
 
     def command(match: re.Match[str]) -> str:
-        words = [sys.executable, "-m", "dcmd", match[1], *options]
+        words = [sys.executable, *(["-m", "dcmd", match[1], *options] if match[1] else [])]
         return " ".join(_quoted(word.replace("$", "$$")) for word in words)
 
     contents = {}
     for name, folder in _TARGETS.items():
         text = (SHIPPED / "systemd" / name).read_text()
-        contents[folder / name] = re.sub(r"/usr/local/bin/dcmd (\w+)", command, text)
+        contents[folder / name] = re.sub(_PROGRAM, command, text)
     drop_in = "# Written by `dcmd install`, from dcmd's settings.\n[Service]\n"
+    # Outside the sandbox, which can be opened only to a folder that exists.
+    state_dir = _quoted(str(config.state_dir).replace("$", "$$"))
+    drop_in += f"ExecStartPre=+/bin/mkdir --parents --mode=700 {state_dir}\n"
     for folder in (config.state_dir, *config.cards.roots, *config.folders):
         drop_in += f"ReadWritePaths={_quoted(f'-{os.path.realpath(folder)}')}\n"
     memory = f"MemoryMax={BASE_MB + config.decode_memory_mb}M\n"

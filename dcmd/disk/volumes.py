@@ -8,6 +8,7 @@ from pathlib import Path
 
 MOUNTINFO = Path("/proc/self/mountinfo")
 _UDEV_DATA = Path("/run/udev/data")
+_SYS_BLOCK = Path("/sys/dev/block")
 FAT_TYPES = {"vfat", "msdos", "exfat"}
 NETWORK_TYPES = {"nfs", "nfs4", "cifs", "smb3", "9p", "fuse.sshfs"}
 
@@ -23,6 +24,8 @@ class Volume:
     serial: str = ""
     """A card's serial number. Empty for all but FAT and exFAT volumes that udev knows."""
     label: str = ""
+    is_device_writable: bool = True
+    """False only if the file system itself is read-only, and so every mount of it."""
 
     @property
     def key(self) -> str:
@@ -61,6 +64,19 @@ def fstype_of(device: int) -> str:
     return os.fsdecode(found[1]) if found else ""
 
 
+def medium_number(device: int) -> int | None:
+    """Return the kernel's `diskseq`, which grows when a card is put in or taken out.
+
+    None if `device` is no block device, or is gone.
+    """
+    folder = _SYS_BLOCK / f"{os.major(device)}:{os.minor(device)}"
+    try:
+        disk = folder / ".." if (folder / "partition").exists() else folder
+        return int((disk / "diskseq").read_text())
+    except OSError:
+        return None
+
+
 _UNLISTED = Volume(Path("/"), 0, "", read_only=False)
 
 
@@ -75,6 +91,7 @@ def _parse_mount(line: bytes) -> tuple[Volume, bool]:
         device=os.makedev(*map(int, fields[2].split(b":"))),
         fstype=fstype,
         read_only=b"ro" in fields[5].split(b",") + fields[-1].split(b","),
+        is_device_writable=b"ro" not in fields[-1].split(b","),
     )
     return volume, fstype in FAT_TYPES and fields[3] == b"/"
 

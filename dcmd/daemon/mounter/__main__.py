@@ -1,0 +1,173 @@
+"""What the units run: `start NAME` and `stop NAME` for /dev/NAME, and `lease` for the socket."""
+
+import fcntl
+import os
+import select
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from dcmd.daemon.mounter import GRANTED, RUN_DIR
+from dcmd.daemon.mounter.mount import Mount, Note, mount_point, note_file, unmount
+from dcmd.daemon.mounter.reader import Reader
+from dcmd.disk.volumes import medium_number, mounted_volumes
+
+_OPTIONS = {"vfat": "noatime,nosuid,nodev,noexec,utf8", "exfat": "noatime,nosuid,nodev,noexec"}
+_UDISKS_HEAD_START_SECONDS = 3
+_CHECK_SECONDS = 2
+
+
+def start(name: str) -> None:
+    """Mount /dev/NAME at /media/NAME, unless its disk has another use."""
+    reader, device = Reader(name), f"/dev/{name}"
+    with _locked(reader):
+        for sibling in reader.device_names:
+            _drop_if_swapped(sibling)
+    if _fstype(device) and _output("systemctl", "is-active", "udisks2.service") == "active":
+        time.sleep(_UDISKS_HEAD_START_SECONDS)  # A desktop mounts through udisks, and goes first.
+    with _locked(reader):
+        if not (fstype := _fstype(device)):
+            return
+        if reason := _reason_to_leave(device, reader):
+            print(f"Leaving {device} alone: {reason}")
+            return
+        Note(medium_number(Path(device).stat().st_rdev)).save(name)
+        mount_point(name).mkdir(parents=True, exist_ok=True)
+        command = ["mount", "--types", fstype, "--options", _OPTIONS[fstype], device]
+        if subprocess.run([*command, mount_point(name)], check=False).returncode:
+            sys.exit(1)
+
+
+def stop(name: str) -> None:
+    with _locked(Reader(name)):
+        _drop_if_swapped(name)
+        if any(volume.root == mount_point(name) for volume in mounted_volumes()):
+            unmount(mount_point(name))
+        note_file(name).unlink(missing_ok=True)
+        with suppress(OSError):
+            mount_point(name).rmdir()
+
+
+def lease() -> None:
+    """Keep a volume writable for the client on standard input, until it hangs up or dies.
+
+    Meanwhile the kernel does not poll the reader, so its ban on I/O after a swap holds.
+    """
+    number, *flags = os.read(0, 64).decode().split()
+    major, minor = map(int, number.split(":"))
+    name = Path(f"/sys/dev/block/{major}:{minor}").resolve().name
+    reader = Reader(name)
+    with (
+        _shared(f"{reader.name}.unpolled") as is_last_on_reader,
+        _shared(f"{name}.leased") as is_last_on_volume,
+        Mount.of(name) as mount,
+    ):
+        try:
+            with _locked(reader):
+                reader.set_polling(False)
+                if not mount or mount.drop_if_swapped():
+                    _answer("the card has left its reader")
+                    return
+                mount.allow_writing(is_card="card" in flags)
+            _answer(GRANTED)
+            while not select.select([0], [], [], _CHECK_SECONDS)[0]:
+                with _locked(reader):
+                    if mount.drop_if_swapped():
+                        return
+            while not _end_lease(mount, reader, is_last_on_volume):
+                _answer("another program is writing to it")
+                time.sleep(_CHECK_SECONDS)
+        except OSError as error:
+            _answer(f"it cannot be mounted for writing: {error.strerror}")
+        finally:
+            with _locked(reader):
+                if is_last_on_reader():
+                    reader.set_polling(True)
+    _answer("released")
+
+
+def _end_lease(mount: Mount, reader: Reader, is_last: Callable[[], bool]) -> bool:
+    with _locked(reader):
+        return mount.drop_if_swapped() or not is_last() or mount.forbid_writing()
+
+
+def _drop_if_swapped(name: str) -> None:
+    with Mount.of(name) as mount:
+        if mount:
+            mount.drop_if_swapped()
+
+
+def _fstype(device: str) -> str | None:
+    fstype = _output("lsblk", "--nodeps", "--noheadings", "--output=FSTYPE", device)
+    return fstype if fstype in _OPTIONS else None
+
+
+def _reason_to_leave(device: str, reader: Reader) -> str | None:
+    if _output("findmnt", "--fstab", "--evaluate", "--source", device):
+        return "it is in /etc/fstab"
+    if _output("findmnt", "--source", device):
+        return "it is mounted already"
+    # This is what keeps the boot disk out: it has /, /boot or swap somewhere on it.
+    columns = "--raw", "--noheadings", "--output=NAME,MOUNTPOINTS"
+    for line in _output("lsblk", *columns, f"/dev/{reader.name}").splitlines():
+        name, _, uses = line.partition(" ")
+        if uses not in ("", str(mount_point(name))):
+            return "its disk is in other use"
+    return None
+
+
+def _output(*command: str) -> str:
+    return os.fsdecode(subprocess.run(command, capture_output=True, check=False).stdout).strip()
+
+
+def _answer(line: str) -> None:
+    with suppress(OSError):  # The client may have died, which ends a lease like any other way.
+        os.write(0, f"{line}\n".encode())
+
+
+@contextmanager
+def _locked(reader: Reader) -> Iterator[None]:
+    with (RUN_DIR / f"{reader.name}.lock").open("ab") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+@contextmanager
+def _shared(name: str) -> Iterator[Callable[[], bool]]:
+    """Join the processes that share something. The function leaves them, and tells the last."""
+
+    def leave() -> bool:
+        fcntl.flock(lock, fcntl.LOCK_UN)
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        fcntl.flock(lock, fcntl.LOCK_UN)
+        return True
+
+    with (RUN_DIR / name).open("ab") as lock:
+        fcntl.flock(lock, fcntl.LOCK_SH)
+        yield leave
+
+
+def main() -> None:
+    # A stop halfway could leave a reader unplugged, or a card writable with nobody on guard.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    RUN_DIR.mkdir(exist_ok=True)
+    match sys.argv[1:]:
+        case ["start", name]:
+            start(name)
+        case ["stop", name]:
+            stop(name)
+        case ["lease"]:
+            lease()
+        case _:
+            sys.exit(__doc__)
+
+
+if __name__ == "__main__":
+    main()

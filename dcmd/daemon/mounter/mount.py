@@ -1,0 +1,176 @@
+"""A mounted card: whether it is still the one in the reader, and whether it may be written to."""
+
+import ctypes
+import errno
+import json
+import mmap
+import os
+import subprocess
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from dcmd.daemon.mounter import RUN_DIR
+from dcmd.daemon.mounter.reader import Reader
+from dcmd.disk.volumes import FAT_TYPES, Volume, medium_number, mounted_volumes
+
+_BOOT_BYTES = 4096
+_CHECKED_BYTES = 1 << 18
+"""Covers the boot sector and, on most cards, the start of the allocation table."""
+_NO_CARD = {errno.EIO, errno.ENODEV, errno.ENOENT, errno.ENOMEDIUM, errno.ENXIO}
+_LIBC = ctypes.CDLL(None, use_errno=True)
+
+
+@dataclass(frozen=True)
+class Note:
+    """What the mounter remembers of a mount that it made."""
+
+    medium: int | None
+    is_card: bool = False
+    """Whether the daemon has worked on it. Other volumes, such as a backup disk, stay writable."""
+    checksum: int | None = None
+    """Of the start of the volume, while the mounter keeps it read-only."""
+
+    def save(self, name: str) -> None:
+        note_file(name).write_text(json.dumps(asdict(self)))
+
+
+def note_file(name: str) -> Path:
+    return RUN_DIR / f"{name}.json"
+
+
+def mount_point(name: str) -> Path:
+    return Path("/media", name)
+
+
+def unmount(root: Path) -> None:
+    """Lazily, or a card that was pulled with a file open would stay mounted."""
+    subprocess.run(["umount", "--lazy", "--no-canonicalize", root], check=False)
+
+
+class Mount:
+    """The FAT or exFAT volume on /dev/NAME, whoever mounted it. Callers hold the reader's lock."""
+
+    def __init__(self, name: str, volume: Volume) -> None:
+        self._name, self._volume, self._reader = name, volume, Reader(name)
+        note = self._note()
+        self._medium = note.medium if note else medium_number(volume.device)
+        self._device: int | None = None
+
+    @classmethod
+    @contextmanager
+    def of(cls, name: str) -> Iterator[Self | None]:
+        volume = None
+        with suppress(OSError):  # The device has gone.
+            major, minor = Path("/sys/class/block", name, "dev").read_text().split(":")
+            volume = next(iter(_mounts_of(os.makedev(int(major), int(minor)))), None)
+        mount = cls(name, volume) if volume else None
+        try:
+            yield mount
+        finally:
+            # Only now, because a close makes the kernel lift its ban on I/O after a swap.
+            if mount:
+                mount._close()
+
+    def drop_if_swapped(self) -> bool:
+        """Unmount the volume, without a write, if its card has left the reader."""
+        try:
+            if self._is_same_card():
+                return False
+        except OSError as error:
+            if error.errno not in _NO_CARD:
+                raise
+        print(f"The card that was mounted from /dev/{self._name} has left its reader")
+        is_news_to_kernel = medium_number(self._volume.device) == self._medium
+        must_unplug = is_news_to_kernel or self._is_writable()
+        if must_unplug:  # Unmounting a writable FAT volume writes its boot sector.
+            self._reader.unplug()
+        for volume in reversed(_mounts_of(self._volume.device)):
+            unmount(volume.root)
+        self._close()
+        if must_unplug or not self._reader.reread():
+            self._reader.unplug()
+            self._reader.plug_in()
+        return True
+
+    def allow_writing(self, is_card: bool) -> None:
+        """Undo `forbid_writing`. A card that is locked or damaged stays read-only."""
+        if note := self._note():
+            if note.checksum is not None:
+                _reconfigure(self._volume.root, b"rw")
+            Note(note.medium, note.is_card or is_card).save(self._name)
+
+    def forbid_writing(self) -> bool:
+        """Make a card of dcmd's read-only, which marks it clean. False if a writer prevents it."""
+        note = self._note()
+        if note and note.is_card and self._is_writable():
+            try:
+                _reconfigure(self._volume.root, b"ro")
+                replace(note, checksum=zlib.crc32(self._read(_CHECKED_BYTES))).save(self._name)
+            except OSError as error:
+                if error.errno == errno.EBUSY:
+                    return False
+                print(f"/dev/{self._name}: {error.strerror}")
+        return True
+
+    def _is_same_card(self) -> bool:
+        boot_sector = self._read(_BOOT_BYTES)  # First, since it makes the reader report a swap.
+        if medium_number(self._volume.device) != self._medium:
+            return False
+        # These catch a reader that reports nothing, and a mount whose medium is not on record.
+        serial = bytes.fromhex(self._volume.serial.replace("-", ""))
+        if serial[::-1] not in boot_sector:
+            return False
+        note = self._note()
+        if not (note and self._reader.outlasts_cards) or self._is_writable():
+            return True
+        return note.checksum is None or note.checksum == zlib.crc32(self._read(_CHECKED_BYTES))
+
+    def _is_writable(self) -> bool:
+        return any(volume.is_device_writable for volume in _mounts_of(self._volume.device))
+
+    def _note(self) -> Note | None:
+        roots = [volume.root for volume in _mounts_of(self._volume.device)]
+        if mount_point(self._name) in roots and note_file(self._name).exists():
+            return Note(**json.loads(note_file(self._name).read_text()))
+        return None
+
+    def _read(self, length: int) -> bytes:
+        """Read the start of the volume from the card itself, past every cache."""
+        if self._device is None:
+            self._device = os.open(f"/dev/{self._name}", os.O_RDONLY | os.O_DIRECT)
+        with mmap.mmap(-1, length) as aligned:
+            return aligned[: os.preadv(self._device, [aligned], 0)]
+
+    def _close(self) -> None:
+        if self._device is not None:
+            os.close(self._device)
+        self._device = None
+
+
+def _mounts_of(device: int) -> list[Volume]:
+    return [v for v in mounted_volumes() if v.device == device and v.fstype in FAT_TYPES]
+
+
+def _reconfigure(root: Path, flag: bytes) -> None:
+    """Set "ro" or "rw" on the file system, for every mount of it: see fspick(2), fsconfig(2).
+
+    `mount -o remount` would also flag the one mount. A sandbox that started meanwhile would copy
+    that flag, and keep it.
+    """
+    at_fdcwd, set_flag, reconfigure = -100, 0, 7
+    context = _checked(_LIBC.fspick(at_fdcwd, os.fsencode(root), 0))
+    try:
+        _checked(_LIBC.fsconfig(context, set_flag, flag, None, 0))
+        _checked(_LIBC.fsconfig(context, reconfigure, None, None, 0))
+    finally:
+        os.close(context)
+
+
+def _checked(result: int) -> int:
+    if result < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return result
