@@ -7,6 +7,7 @@ import msgspec
 
 from dcmd.cli.options import with_config
 from dcmd.config import Config, load_config
+from dcmd.process.finding import Finder
 
 
 @click.command()
@@ -15,8 +16,10 @@ from dcmd.config import Config, load_config
 def command(config: Config, check: bool) -> None:
     """Fix and tag the photos on cards and in watched folders, as they arrive."""
     if check:
+        Finder(config)  # Compiles the exclude patterns.
         return
     from dcmd.daemon.service import Service
+    from dcmd.process.pipeline import Pipeline
 
     options = click.get_current_context().params
 
@@ -26,4 +29,4 @@ def command(config: Config, check: bool) -> None:
         return msgspec.structs.replace(new, state_dir=config.state_dir) if is_overridden else new
 
     faulthandler.enable()  # Shows in the journal where the worker was when the watchdog struck.
-    Service(config, reread_config).run()
+    Service(config, reread_config, Pipeline).run()

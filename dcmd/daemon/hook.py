@@ -11,12 +11,13 @@ TIMEOUT_SECONDS = 20
 
 
 class Hook:
-    def __init__(self) -> None:
+    def __init__(self, command: tuple[str, ...]) -> None:
+        self.command = command
         self._thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="hook")
 
-    def call(self, command: tuple[str, ...], progress: Progress) -> None:
-        if command:
-            self._thread.submit(_run, command, journal.progress_fields(progress))
+    def call(self, progress: Progress) -> None:
+        if self.command:
+            self._thread.submit(_run, self.command, journal.progress_fields(progress))
 
     def close(self) -> None:
         self._thread.shutdown()

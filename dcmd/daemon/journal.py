@@ -1,10 +1,14 @@
 """Speaks to systemd where it started the daemon, and otherwise to standard error."""
 
+import itertools
+import logging
 import os
 import sys
 import syslog
+from collections.abc import Hashable, Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
+from pathlib import Path
 from types import ModuleType
 
 from dcmd.base.errors import DcmdError
@@ -31,14 +35,29 @@ def warning(message: str) -> None:
     _log(syslog.LOG_WARNING, message, {})
 
 
+def warning_once(message: str) -> None:
+    """For what each new listing would find again."""
+    if _is_news(message):
+        warning(message)
+
+
+def log_left(path: Path, reason: str) -> None:
+    if _is_news((path, reason)):
+        info(f"{path}: left alone: {reason}")
+
+
 def log_progress(progress: Progress) -> None:
     priority = syslog.LOG_WARNING if progress.problem else syslog.LOG_NOTICE
     _log(priority, str(progress), progress_fields(progress))
 
 
-def log_outcome(outcome: Outcome) -> None:
+def log_outcome(outcome: Outcome, file: os.stat_result) -> None:
     """Log a photo, unless there is nothing new to say about it."""
     if outcome.route == "known" or (outcome.status == "unchanged" and not outcome.review):
+        return
+    # The catalogue has no record of a broken file, so it is read again at each insertion.
+    is_broken = outcome.status in ("skipped", "failed") and not outcome.errno
+    if is_broken and not _is_news((outcome.path.name, file.st_size, file.st_mtime, outcome.reason)):
         return
     details = [
         outcome.status,
@@ -60,17 +79,39 @@ def progress_fields(progress: Progress) -> dict[str, str]:
     return _fields(values | {"safe_to_remove": int(progress.safe_to_remove)})
 
 
+class Handler(logging.Handler):
+    """Takes what the rest of dcmd logs, with its traceback, to the same place."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        priority = syslog.LOG_ERR if record.levelno >= logging.ERROR else syslog.LOG_WARNING
+        lines = self.format(record).split("\n")
+        _send(priority, "\n".join(map(printable, lines)), {})
+
+
+def _is_news(what: Hashable) -> bool:
+    return next(_mentions(what)) == 0
+
+
+@lru_cache(maxsize=1000)
+def _mentions(what: Hashable) -> Iterator[int]:
+    return itertools.count()
+
+
 def _fields(values: dict[str, object]) -> dict[str, str]:
     return {f"DCMD_{k.upper()}": printable(v) for k, v in values.items() if v is not None}
 
 
 def _log(priority: int, message: str, fields: dict[str, str]) -> None:
+    _send(priority, printable(message), fields)
+
+
+def _send(priority: int, text: str, fields: dict[str, str]) -> None:
     with suppress(OSError):  # A full disk or a closed terminal must not stop the work.
         if under_systemd():
             send = _systemd().journal.send
-            send(printable(message), PRIORITY=priority, SYSLOG_IDENTIFIER="dcmd", **fields)
+            send(text, PRIORITY=priority, SYSLOG_IDENTIFIER="dcmd", **fields)
         else:
-            print(printable(message), file=sys.stderr, flush=True)
+            print(text, file=sys.stderr, flush=True)
 
 
 @cache

@@ -12,7 +12,9 @@ from pathlib import Path
 import msgspec
 
 from dcmd.daemon.status import SOCKET_NAME, Status, address
-from dcmd.disk.volumes import MOUNTINFO, Volume, mounted_volumes
+from dcmd.disk.volumes import MOUNTINFO, Volume, medium_number, mounted_volumes
+
+_Identity = tuple[Path, int, int | None]
 
 
 class Listener(threading.Thread):
@@ -26,7 +28,7 @@ class Listener(threading.Thread):
         self._status, self._wake = status, wake
         self._numbers = itertools.count()
         self._mountinfo = os.open(MOUNTINFO, os.O_RDONLY)
-        self.mounts = {}
+        self._known: dict[_Identity, int] = {}
         self._read_mounts()
         self._socket_file = state_dir / SOCKET_NAME
         self._socket_file.unlink(missing_ok=True)
@@ -62,11 +64,12 @@ class Listener(threading.Thread):
             client.sendall(msgspec.json.encode(self._status()))
 
     def _read_mounts(self) -> None:
-        known = {_identity(volume): number for number, volume in self.mounts.items()}
         on_top = {volume.root: volume for volume in mounted_volumes() if volume.fstype != "autofs"}
-        self.mounts = {known.get(_identity(v), next(self._numbers)): v for v in on_top.values()}
+        found = {_identity(volume): volume for volume in on_top.values()}
+        self._known = {key: self._known.get(key, next(self._numbers)) for key in found}
+        self.mounts = {self._known[key]: volume for key, volume in found.items()}
 
 
-def _identity(volume: Volume) -> tuple[Path, int, bool]:
+def _identity(volume: Volume) -> _Identity:
     """Not the serial number: udev forgets it before a pulled card is unmounted."""
-    return volume.root, volume.device, volume.read_only
+    return volume.root, volume.device, medium_number(volume.device)

@@ -1,6 +1,5 @@
-"""A card or a watched folder: which of its photos are ready, and how far the work has got."""
+"""A folder that the daemon looks after: which of its photos are ready, and how far work has got."""
 
-import ctypes
 import errno
 import math
 import os
@@ -11,34 +10,54 @@ from contextlib import suppress
 from pathlib import Path
 
 from dcmd.base.text import printable
+from dcmd.config import Config
 from dcmd.daemon import journal
 from dcmd.daemon.inbox import Inbox
+from dcmd.daemon.state import free_bytes
 from dcmd.daemon.status import Progress, State
 from dcmd.daemon.watch import Watch
 from dcmd.disk.safewrite import SafeWriter
 from dcmd.disk.volumes import NETWORK_TYPES, fstype_of
 from dcmd.disk.writers import has_writer
+from dcmd.formats.registry import is_photo_name
 from dcmd.process.finding import Finder, Left
 from dcmd.process.outcome import Outcome
 
-RETRY_SECONDS = 60.0
+Ending = tuple[State, str | None]
+"""A state other than `working`, and the problem that goes with it."""
+
+_RETRY_SECONDS = 60.0
+_ROOM_WORTH_A_RETRY = 256 << 10
 _STALLED_UPLOAD_SECONDS = 3600
 _FAILING_DISK = {errno.EIO, errno.EROFS, errno.ENODEV, errno.ENXIO, errno.ENOMEDIUM, errno.EUCLEAN}
-_SANDBOX_HINT = "`sudo dcmd install` opens the service's sandbox to the folders in the config"
-_LIBC = ctypes.CDLL(None, use_errno=True)
+_SANDBOX_HINT = " (`sudo dcmd install` opens the service's sandbox to the folders in the config)"
 
 
 class Source:
-    def __init__(self, top: Path, progress: Progress, inbox: Inbox, finder: Finder) -> None:
-        self._finder = finder
-        self.top, self.progress, self._inbox = top, progress, inbox
-        self._watch: Watch | None = None
+    """A watched folder. `Card` adds what a card needs."""
+
+    def __init__(
+        self,
+        top: Path,
+        progress: Progress,
+        config: Config,
+        finder: Finder,
+        alive: Callable[[], None],
+    ) -> None:
+        """`alive` is called throughout a long listing."""
+        self.top, self.progress = top, progress
+        self.watch: Watch | None = None
+        self._config, self._alive = config, alive
+        self._finder, self._inbox = finder, Inbox(config.settle_seconds)
         self._identity: tuple[int, int] | None = None
         self._scan: Iterator[Path] | None = None
         self._unscanned = self._taken = 0
         self._retry_due = math.inf
-        self._halt: tuple[State, str] | None = None
-        self._ending: tuple[State, str | None] | None = None
+        self._retry_room = math.inf
+        """The free space in the state directory at which photos that failed are tried again."""
+        self._has_state_fault = False
+        self._halt: Ending | None = None
+        self._last_ending: Ending | None = None
 
     @property
     def is_busy(self) -> bool:
@@ -50,31 +69,33 @@ class Source:
         return 0.0 if self._scan else self._inbox.due
 
     def poll(self) -> None:
-        """Notice what no event tells: the folder has come or been swapped, or a retry is due."""
-        may_vanish = self.progress.kind == "folder" or self.progress.state == "missing"
-        if time.monotonic() > self._retry_due or (may_vanish and self._identity != self._find()):
+        """Take in events, and notice what none tells: a replaced folder, or a retry that is due."""
+        if self.watch:
+            try:
+                self.watch.read_events()
+            except OSError as error:
+                self._do_without_watch(error)
+                self._inbox.request_rescan()
+        has_room = (
+            self._retry_room < math.inf and free_bytes(self._config.state_dir) >= self._retry_room
+        )
+        if has_room or time.monotonic() > self._retry_due or self._is_replaced():
             self._inbox.request_rescan()
 
-    def rescan_if_due(self, writer: SafeWriter, alive: Callable[[], None]) -> None:
+    def rescan_if_due(self) -> None:
         if self._scan or not self._inbox.take_rescan():
             return
-        self.close()
-        progress = self.progress
-        self._identity, self._retry_due, self._halt = self._find(), math.inf, None
-        self._taken = self._unscanned = progress.total = progress.done = 0
-        progress.review = progress.skipped = progress.failed = 0
-        progress.problem = None
+        self._stop_looking()
+        self._identity, self._halt, self._has_state_fault = self._identify(), None, False
+        self._retry_due = self._retry_room = math.inf
+        self._taken = self._unscanned = 0
+        self.progress.start_over()
         try:
-            if self._check_usable():
+            self._prepare()
+            if not self._halt:
                 self._start_watching()  # Before the listing, so that nothing falls between them.
-                for folder, _ in self._finder.walk(self.top):
-                    for message in writer.recover(folder):
-                        journal.warning(message)
-                for _ in self._finder.find(self.top, lambda error: None):
-                    self._unscanned += 1
-                    alive()
-                left = Left(lambda path, reason: journal.info(f"{path}: left alone: {reason}"))
-                self._scan = self._finder.find(self.top, self._on_error, left)
+                self._recover_and_count()
+                self._scan = self._finder.find(self.top, self._on_error, Left(journal.log_left))
         except OSError as error:
             self._stop("failed", f"it cannot be read: {error.strerror}")
 
@@ -108,10 +129,14 @@ class Source:
         progress.changed += outcome.status == "changed"
         progress.skipped += outcome.status == "skipped"
         progress.review += outcome.review
-        if outcome.status == "failed" and outcome.errno != errno.ENOENT:
+        if outcome.status == "failed" and (outcome.is_state_fault or outcome.errno != errno.ENOENT):
             progress.failed += 1
             progress.problem = printable(f"{outcome.path.name}: {outcome.reason}")
-        if outcome.errno in (errno.ENOSPC, errno.EDQUOT):
+        if outcome.is_state_fault:
+            progress.problem = printable(f"{outcome.reason}; dcmd will try again")
+            self._has_state_fault = True
+            self._retry_later()
+        elif outcome.errno in (errno.ENOSPC, errno.EDQUOT):
             progress.problem = "it is full, so some photos were left as they were"
             self._retry_later()
         elif outcome.errno in _FAILING_DISK:
@@ -122,48 +147,74 @@ class Source:
 
     def finish(self) -> bool:
         """Leave `working`, once no photo is open. Return whether the ending is a new one."""
+        if self._has_state_fault:
+            self._retry_room = free_bytes(self._config.state_dir) + _ROOM_WORTH_A_RETRY
+        ending = self._conclude()
+        self.progress.total = self._taken
+        self.progress.problem, self.progress.state = ending[1], ending[0]
+        before, self._last_ending = self._last_ending, ending
+        return ending != before
+
+    def close(self) -> None:
+        self._stop_looking()
+
+    def _prepare(self) -> None:
+        """Halt, unless the folder is there to be written to."""
+        self._check_usable()
+
+    def _conclude(self) -> Ending:
         try:
-            if self.progress.kind == "card" and self._identity:
-                _flush(self.top)
             if not self._halt:
                 self._check_usable()  # The kernel makes a volume read-only when it meets damage.
         except OSError as error:
-            self._stop("failed", f"it cannot be flushed: {error.strerror}")
-        self.progress.total = self._taken
-        self.progress.state, self.progress.problem = self._halt or ("done", self.progress.problem)
-        before, self._ending = self._ending, (self.progress.state, self.progress.problem)
-        return self._ending != before
+            self._stop("failed", f"it cannot be read: {error.strerror}")
+        return self._halt or ("done", self.progress.problem)
 
-    def close(self) -> None:
-        if self._watch:
-            self._watch.close()
-        self._watch = self._scan = None
+    def _check_usable(self) -> None:
+        if not self._identify():
+            self._stop("missing", self._explain("missing"))
+        elif os.statvfs(self.top).f_flag & os.ST_RDONLY:
+            self._stop("read-only", self._explain("read-only"))
 
-    def _find(self) -> tuple[int, int] | None:
+    def _explain(self, state: State) -> str:
+        problem = "there is no such folder" if state == "missing" else "it is read-only"
+        return problem + _SANDBOX_HINT * journal.under_systemd()
+
+    def _is_replaced(self) -> bool:
+        return self._identity != self._identify()
+
+    def _retry_later(self) -> None:
+        self._retry_due = time.monotonic() + _RETRY_SECONDS
+
+    def _identify(self) -> tuple[int, int] | None:
         try:
             status = self.top.lstat()  # A card's DCIM may be a symlink to anywhere.
         except OSError:
             return None
         return (status.st_dev, status.st_ino) if stat.S_ISDIR(status.st_mode) else None
 
-    def _check_usable(self) -> bool:
-        is_card = self.progress.kind == "card"
-        hint = f" ({_SANDBOX_HINT})" if journal.under_systemd() and not is_card else ""
-        if not self._find():
-            missing = f"left alone, since it has no folder {self.top.name}"
-            self._stop("missing", missing if is_card else f"there is no such folder{hint}")
-        elif os.statvfs(self.top).f_flag & os.ST_RDONLY:
-            self._stop("read-only", f"it is {'locked or ' * is_card}read-only{hint}")
-        return not self._halt
-
     def _start_watching(self) -> None:
         if fstype_of(self.top.stat().st_dev) in NETWORK_TYPES:
             self._retry_later()  # Other machines' writes raise no events.
         try:
-            self._watch = Watch(self.top, self._inbox, self._finder)
+            self.watch = Watch(self.top, self._inbox, self._finder, self._alive)
         except OSError as error:
-            journal.warning(f"{self.top} cannot be watched for new photos: {error}")
-            self._retry_later()
+            self._do_without_watch(error)
+
+    def _do_without_watch(self, error: OSError) -> None:
+        journal.warning_once(f"{self.top} cannot be watched for new photos: {error.strerror}")
+        if self.watch:
+            self.watch.close()
+        self.watch = None
+        self._retry_later()
+
+    def _recover_and_count(self) -> None:
+        writer = SafeWriter(self._config.state_dir)
+        for folder, names in self._finder.walk(self.top):
+            for message in writer.recover(folder):
+                journal.warning(message)
+            self._unscanned += sum(map(is_photo_name, names))
+            self._alive()
 
     def _is_being_written(self, path: Path, status: os.stat_result, is_listed: bool) -> bool:
         age = time.time() - status.st_ctime  # Negative where a camera's clock is ahead of ours.
@@ -175,28 +226,16 @@ class Source:
         if error.errno in _FAILING_DISK:
             self._stop("failed", f"stopped at {error.filename}: {error.strerror}")
         elif error.errno != errno.ENOENT:
-            journal.warning(f"{error.filename}: {error.strerror}")
+            journal.warning_once(f"{error.filename}: {error.strerror}")
 
     def _stop(self, state: State, problem: str) -> None:
-        self.close()
+        self._stop_looking()
         self._inbox.clear()
         self._halt = self._halt or (state, printable(problem))
         if state != "missing":
             self._retry_later()
 
-    def _retry_later(self) -> None:
-        """Only a folder: a card that was called safe to remove may be leaving its slot."""
-        if self.progress.kind == "folder":
-            self._retry_due = time.monotonic() + RETRY_SECONDS
-
-
-def _flush(folder: Path) -> None:
-    fd = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        if os.fstatvfs(fd).f_flag & os.ST_RDONLY:
-            return
-        if _LIBC.syncfs(fd):
-            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
-        os.fsync(fd)  # On FAT, only this tells the card to empty its own cache.
-    finally:
-        os.close(fd)
+    def _stop_looking(self) -> None:
+        if self.watch:
+            self.watch.close()
+        self.watch = self._scan = None

@@ -35,11 +35,21 @@ class Progress(msgspec.Struct, kw_only=True):
     skipped: int = 0
     failed: int = 0
     problem: str | None = None
+    writable: bool = False
+    """Whether a card is mounted for writing. Then even its unmount writes to it."""
+
+    @property
+    def is_finished(self) -> bool:
+        return self.state in ("done", "read-only", "failed", "unmounted")
 
     @property
     def safe_to_remove(self) -> bool:
-        """A card reaches these states only once everything on it is flushed and closed."""
-        return self.kind == "card" and self.state in ("done", "read-only", "failed", "unmounted")
+        return self.kind == "card" and self.is_finished and not self.writable
+
+    def start_over(self) -> None:
+        """For a new listing. It finds the photos that were changed as unchanged, so those stay."""
+        self.total = self.done = self.review = self.skipped = self.failed = 0
+        self.problem = None
 
     def __str__(self) -> str:
         counts = {
@@ -55,7 +65,9 @@ class Progress(msgspec.Struct, kw_only=True):
         else:
             parts = []
         parts += (f"{count} {name}" for name, count in counts.items() if count)
-        sentences = [", ".join(parts), self.problem, self.safe_to_remove and "safe to remove"]
+        advice = "still writable, so eject it first" if self.writable else "safe to remove"
+        is_advised = self.kind == "card" and self.is_finished
+        sentences = [", ".join(parts), self.problem, is_advised and advice]
         name = f"{self.label} ({self.root})" if self.label else self.root
         return f"{name}: {'; '.join(text for text in sentences if text) or self.state}"
 

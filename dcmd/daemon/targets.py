@@ -5,9 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from dcmd.base.text import printable
 from dcmd.config import Config
-from dcmd.daemon.status import Progress
 from dcmd.disk.volumes import Volume
 
 
@@ -18,13 +16,6 @@ class Target:
     """The listener's number for the mount that holds it."""
     is_card: bool
     volume: Volume | None = field(compare=False)
-
-    def new_progress(self) -> Progress:
-        key = self.volume.key if self.volume else ""
-        if self.is_card and self.volume:
-            root, label = printable(self.volume.root), printable(self.volume.label)
-            return Progress(kind="card", root=root, label=label, key=key)
-        return Progress(kind="folder", root=printable(self.top), key=key)
 
 
 def targets(config: Config, mounts: dict[int, Volume]) -> Iterator[Target]:

@@ -1,58 +1,77 @@
 """Turns inotify events under one folder into entries of an inbox."""
 
-import os
-import time
+import errno
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-from watchdog import events
-from watchdog.observers.api import EventQueue, ObservedWatch
-from watchdog.observers.inotify import InotifyEmitter
+from inotify_simple import INotify, flags
 
 from dcmd.daemon.inbox import Inbox
 from dcmd.formats.registry import is_photo_name
 from dcmd.process.finding import Finder
 
-STORM = 5000
-"""So many events without a second's pause end the watch, and a rescan starts a new one."""
-_WANTED: list[type[events.FileSystemEvent]] = [
-    events.FileCreatedEvent,
-    events.FileClosedEvent,
-    events.FileMovedEvent,
-    events.DirDeletedEvent,
-    events.EventsLostEvent,
-]
+_ARRIVALS = flags.CREATE | flags.CLOSE_WRITE | flags.MOVED_TO
+_MASK = _ARRIVALS | flags.ONLYDIR | flags.DONT_FOLLOW
 
 
-class Watch(EventQueue):
-    """Stands in for watchdog's event queue, which has no bound, and so stores nothing itself.
+class Watch:
+    """Watches the folders that `finder` looks in. Events wait in the kernel's bounded queue.
 
-    The emitter has unbounded queues too. Stopping it in a storm is what empties those.
+    Raises OSError when the kernel's limit on watches is reached.
     """
 
-    def __init__(self, top: Path, inbox: Inbox, finder: Finder) -> None:
-        super().__init__()
-        self._top, self._inbox, self._finder = top, inbox, finder
-        self._events, self._last_event = 0, 0.0
-        watch = ObservedWatch(top, recursive=True)
-        self._emitter = InotifyEmitter(self, watch, event_filter=_WANTED)
-        self._emitter.start()
+    def __init__(self, top: Path, inbox: Inbox, finder: Finder, alive: Callable[[], None]) -> None:
+        self._top, self._inbox, self._finder, self._alive = top, inbox, finder, alive
+        self._inotify = INotify()
+        self._folders: dict[int, Path] = {}
+        try:
+            self._add_tree(top, is_new=False)
+        except OSError:
+            self.close()
+            raise
+
+    def fileno(self) -> int:
+        return int(self._inotify.fileno())
 
     def close(self) -> None:
-        self._emitter.stop()
+        self._inotify.close()
 
-    def put(self, item: Any, block: bool = True, timeout: float | None = None) -> None:
-        if not self._emitter.should_keep_running():
-            return
-        event, now = item[0], time.monotonic()
-        self._events = self._events + 1 if now - self._last_event < 1 else 1
-        self._last_event = now
-        path = Path(os.fsdecode(event.dest_path or event.src_path))
-        # Only lost events, and the deletion of the folder itself, name the top.
-        if self._events > STORM or path == self._top:
-            self.close()
-            self._inbox.request_rescan()
-        elif event.is_directory or not is_photo_name(path.name):
-            return
-        elif not self._finder.reason_to_leave(path, self._top):
+    def read_events(self) -> None:
+        for number, mask, _, name in self._inotify.read(timeout=0):
+            folder = self._folders.get(number)
+            if mask & flags.IGNORED:  # The folder has been deleted.
+                self._folders.pop(number, None)
+            if mask & flags.Q_OVERFLOW or (mask & flags.IGNORED and folder == self._top):
+                self._inbox.request_rescan()
+            elif folder and mask & _ARRIVALS and not self._inbox.awaits_rescan:
+                if not mask & flags.ISDIR:
+                    self._offer(folder / name)
+                elif not self._finder.reason_to_leave(folder / name / "any", self._top):
+                    self._add_tree(folder / name, is_new=True)
+
+    def _add_tree(self, root: Path, is_new: bool) -> None:
+        """A folder is listed before it is watched, so list again until no new folder turns up."""
+        has_grown = True
+        while has_grown:
+            has_grown = False
+            for folder, names in self._finder.walk(root):
+                has_grown |= self._add_folder(folder)
+                for name in names if is_new else ():
+                    self._offer(folder / name)
+                self._alive()
+
+    def _add_folder(self, folder: Path) -> bool:
+        try:
+            number = self._inotify.add_watch(folder, _MASK)
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.ENOMEM):
+                raise OSError(error.errno, "fs.inotify.max_user_watches is too low") from None
+            return False  # It is gone again, or the listing reports what is wrong with it.
+        is_new = number not in self._folders
+        self._folders[number] = folder  # One that has moved keeps its number.
+        return is_new
+
+    def _offer(self, path: Path) -> None:
+        is_wanted = is_photo_name(path.name) and not self._inbox.awaits_rescan
+        if is_wanted and not self._finder.reason_to_leave(path, self._top):
             self._inbox.add(path)

@@ -31,6 +31,8 @@ class Outcome:
     """What the answer came from: the catalogue, the embedded preview or the picture itself."""
     errno: int | None = None
     """Set where a system call on the photo failed, so that a daemon can tell a failing card."""
+    is_state_fault: bool = False
+    """Whether it failed because of the state directory, so that a later try may succeed."""
     stages: dict[str, float] = field(default_factory=dict)
     """Milliseconds in each stage."""
 
@@ -68,5 +70,6 @@ class Outcome:
                     self.reason, self.errno = error.strerror or str(error), error.errno
                 case sqlite3.Error():
                     self.reason = f"the catalogue cannot be used: {error}"
+                    self.is_state_fault = True
                 case _:
                     self.reason = f"a fault in dcmd: {error!r}"

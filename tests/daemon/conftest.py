@@ -8,6 +8,8 @@ import pytest
 
 from dcmd.daemon.status import read_status
 
+REPOSITORY = Path(__file__).resolve().parents[2]
+
 
 class Daemon:
     """A `dcmd serve` that watches `folder`."""
@@ -19,17 +21,18 @@ class Daemon:
 
     def configure(self, **settings):
         defaults = {"folders": [str(self.folder)], "cards": {"roots": []}, "settle_seconds": 0.1}
+        defaults["state_dir"] = str(self.state_dir)
         (self.home / "dcmd.yaml").write_text(json.dumps(defaults | settings))
 
-    def command(self, name, real=False):
-        program = ["-m", "dcmd"] if real else ["-P", Path(__file__).with_name("stub_serve.py")]
-        options = ["--config", self.home / "dcmd.yaml", "--state-dir", self.state_dir]
-        return [sys.executable, *program, name, *options]
+    def command(self, name):
+        return [sys.executable, "-m", "dcmd", name, "--config", self.home / "dcmd.yaml"]
 
-    def start(self, real=False, **settings):
+    def start(self, shipped_models=False, **settings):
         self.configure(**settings)
+        quick = [sys.executable, "-m", "tests.daemon.serve", self.home / "dcmd.yaml"]
+        command = self.command("serve") if shipped_models else quick
         with (self.home / "out").open("ab") as out, (self.home / "log").open("ab") as log:
-            self.process = subprocess.Popen(self.command("serve", real), stdout=out, stderr=log)
+            self.process = subprocess.Popen(command, cwd=REPOSITORY, stdout=out, stderr=log)
 
     @property
     def log(self):

@@ -2,8 +2,6 @@ import os
 import sys
 from pathlib import Path
 
-from watchdog.events import EventsLostEvent
-
 from dcmd.config import Cards, Config
 from dcmd.daemon import install
 from dcmd.daemon.hook import Hook
@@ -17,7 +15,7 @@ from dcmd.process.finding import Finder
 
 
 def empty_inbox():
-    inbox = Inbox(0, lambda: None)
+    inbox = Inbox(0)
     assert inbox.take_rescan()
     return inbox
 
@@ -34,9 +32,11 @@ def test_the_inbox_stays_bounded_and_asks_for_a_rescan(tmp_path):
 
 def test_lost_events_lead_to_a_rescan(tmp_path):
     inbox = empty_inbox()
-    Watch(tmp_path, inbox, Finder(Config())).put(
-        (EventsLostEvent(str(tmp_path), is_directory=True), None)
-    )
+    watch = Watch(tmp_path, inbox, Finder(Config()), lambda: None)
+    for number in range(int(Path("/proc/sys/fs/inotify/max_queued_events").read_text()) + 1):
+        (tmp_path / f"{number % 2}.txt").open("w").close()
+    watch.read_events()
+    watch.close()
     assert inbox.take_rescan()
 
 
@@ -73,6 +73,9 @@ def test_a_card_is_safe_to_remove_only_after_work():
     card.state = "done"
     assert str(card) == "EOS (/media/sda1): done, 3 photos, 2 changed; safe to remove"
     assert Status(1, [card]).idle
+    card.writable = True
+    assert not card.safe_to_remove
+    assert str(card).endswith("2 changed; still writable, so eject it first")
 
 
 def test_no_daemon_is_no_status(tmp_path):
@@ -83,9 +86,10 @@ def test_no_daemon_is_no_status(tmp_path):
 def test_the_hook_gets_details_as_text_and_may_fail(tmp_path, capsys):
     card = Progress(kind="card", root="/media/a", label="$(reboot)", state="done")
     script = f'echo "$DCMD_LABEL $DCMD_STATE $DCMD_SAFE_TO_REMOVE" >> {tmp_path}/calls'
-    hook = Hook()
-    hook.call((str(tmp_path / "missing"),), card)
-    hook.call(("sh", "-c", script), card)
+    hook = Hook((str(tmp_path / "missing"),))
+    hook.call(card)
+    hook.command = ("sh", "-c", script)
+    hook.call(card)
     hook.close()
     assert (tmp_path / "calls").read_text() == "$(reboot) done 1\n"
     assert "the hook failed" in capsys.readouterr().err
@@ -96,6 +100,7 @@ def test_units_follow_the_settings():
     files = {f"{p.parent.name}/{p.name}": t for p, t in install.files(config, ["-x", "$a"]).items()}
     assert sys.executable in files["system/dcmd.service"]
     assert ' -m dcmd serve -x "$$a" --check\n' in files["system/dcmd.service"]
+    assert f"{sys.executable} -m dcmd.daemon.mounter lease" in files["system/dcmd-lease@.service"]
     drop_in = files["dcmd.service.d/settings.conf"]
     assert 'ReadWritePaths="-/srv/100%% \\"best\\" $hots"\nMemoryMax=220M\n' in drop_in
 

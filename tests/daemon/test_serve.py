@@ -1,5 +1,7 @@
+import itertools
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -11,17 +13,28 @@ from click.testing import CliRunner
 from dcmd.cli.main import main
 from dcmd.daemon.inbox import CAPACITY
 from dcmd.daemon.status import read_status
-from dcmd.daemon.watch import STORM
+from dcmd.disk.safewrite import SafeWriter
+from tests.process.scenes import shoot
+
+SEEDS = itertools.count()
+SOCKETS = shutil.ignore_patterns("*.socket")
 
 
-def put(path, data=b"photo"):
+def put(path):
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(data)
-    return path
+    return shoot(path, seed=next(SEEDS))
 
 
-def is_marked(path):
-    return lambda: path.read_bytes().endswith(b"+")
+def is_tagged(path):
+    return b"mountains" in path.read_bytes()
+
+
+def wait_until_tagged(daemon, path):
+    daemon.wait_for(lambda: is_tagged(path))
+
+
+def undo(daemon, path):
+    return subprocess.run([*daemon.command("undo"), path], capture_output=True).returncode
 
 
 def test_takes_what_is_there_and_what_arrives_once_each(daemon, tmp_path):
@@ -32,7 +45,7 @@ def test_takes_what_is_there_and_what_arrives_once_each(daemon, tmp_path):
     put(daemon.folder / "upload.part").rename(daemon.folder / "renamed.jpg")
     put(tmp_path / "outside.jpg").rename(daemon.folder / "moved.jpg")
     put(tmp_path / "tree/in tree.jpg").parent.rename(daemon.folder / "tree")
-    for ignored in "raw.CR2", "._fork.jpg", ".Trash-1000/old.jpg":
+    for ignored in "clip.MOV", "._fork.jpg", ".Trash-1000/old.jpg":
         put(daemon.folder / ignored)
     (daemon.folder / "link.jpg").symlink_to(put(tmp_path / "target.jpg"))
     progress = daemon.wait_until_idle(done=5)
@@ -46,80 +59,86 @@ def test_waits_for_a_writer_that_stalls(daemon, began):
     if began == "after the start":
         daemon.start()
         daemon.wait_until_idle()
+    photo = put(daemon.home / "whole.jpg").read_bytes()
     with (daemon.folder / "stalled.jpg").open("wb", buffering=0) as file:
-        file.write(b"first half")
+        file.write(photo)
         if began == "before the start":
             daemon.start()
-        daemon.wait_for(is_marked(put(daemon.folder / "witness.jpg")))
+        wait_until_tagged(daemon, put(daemon.folder / "witness.jpg"))
         time.sleep(0.3)
-        file.write(b", second half")
+        file.write(b"a trailer")
     daemon.wait_until_idle(done=2)
-    assert (daemon.folder / "stalled.jpg").read_bytes() == b"first half, second half+"
+    assert is_tagged(daemon.folder / "stalled.jpg")
+    assert (daemon.folder / "stalled.jpg").read_bytes().endswith(b"a trailer")
 
 
 def test_a_storm_becomes_a_rescan_that_misses_nothing(daemon):
     daemon.start()
     daemon.wait_until_idle()
     names = {f"{number}.jpg" for number in range(CAPACITY * 2)}
-    for name in [*names, *(f"{number}.raw" for number in range(STORM))]:
+    for name in names:
         (daemon.folder / name).touch()
     daemon.wait_for(lambda: set(daemon.looked_at) == names)
-    daemon.wait_for(is_marked(put(daemon.folder / "after.jpg")))
+    wait_until_tagged(daemon, put(daemon.folder / "after.jpg"))
 
 
 def test_a_folder_may_come_late_and_be_replaced(daemon):
     daemon.folder.rmdir()
     daemon.start()
     assert daemon.wait_until_idle().problem == "there is no such folder"
-    daemon.wait_for(is_marked(put(daemon.folder / "first.jpg")))
+    wait_until_tagged(daemon, put(daemon.folder / "first.jpg"))
     daemon.wait_until_idle()
     shutil.rmtree(daemon.folder)
-    daemon.wait_for(is_marked(put(daemon.folder / "second.jpg")))
+    wait_until_tagged(daemon, put(daemon.folder / "second.jpg"))
     daemon.wait_until_idle()
     daemon.folder.rename(daemon.home / "archive")
-    daemon.wait_for(is_marked(put(daemon.folder / "third.jpg")))
+    wait_until_tagged(daemon, put(daemon.folder / "third.jpg"))
 
 
 def test_an_io_error_stops_only_its_own_source(daemon):
-    put(daemon.folder / "a.jpg", b"eio")
-    last = [put(daemon.folder / f"b{number}.jpg") for number in range(9)][-1]
+    put(daemon.folder / "eio.jpg")
+    last = [put(daemon.folder / f"later {number}.jpg") for number in range(9)][-1]
     other = put(daemon.home / "other/a.jpg")
     daemon.start(folders=[str(daemon.folder), str(other.parent)], settle_seconds=0)
     progress = daemon.wait_until_idle()
-    assert (progress.state, progress.problem) == ("failed", "stopped at a.jpg: Input/output error")
-    assert (last.read_bytes(), other.read_bytes()) == (b"photo", b"photo+")
+    assert progress.state == "failed"
+    assert progress.problem == "stopped at eio.jpg: Input/output error"
+    assert (is_tagged(last), is_tagged(other)) == (False, True)
 
 
 def test_a_failed_edit_is_not_retried_because_of_its_own_event(daemon):
-    put(daemon.folder / "a.jpg", b"full")
+    put(daemon.folder / "full.jpg")
     daemon.start()
     assert "full" in daemon.wait_until_idle().problem
     put(daemon.folder / "b.jpg")
     daemon.wait_until_idle(done=2)
-    assert daemon.looked_at == ["a.jpg", "b.jpg"]
+    assert daemon.looked_at == ["full.jpg", "b.jpg"]
 
 
 def test_a_poison_file_is_quarantined_until_it_changes_and_its_neighbours_are_not(daemon):
     photos = [put(daemon.folder / f"{number}.jpg") for number in range(6)]
-    put(photos[2], b"crash")
+    poison = daemon.folder / "2 crash.jpg"
+    poison.write_bytes(b"poison")
     for _ in range(2):
         daemon.start(settle_seconds=0)
         assert daemon.process.wait() == 9
     daemon.start()
-    assert daemon.wait_until_idle(done=6).skipped == 1
-    assert "2.jpg: skipped, it stopped the daemon twice" in daemon.log
-    assert [photo.read_bytes() for photo in photos].count(b"photo+") == 5
-    daemon.wait_for(is_marked(put(photos[2], b"repaired")))
+    assert daemon.wait_until_idle(done=7).skipped == 1
+    assert "crash.jpg: skipped, it stopped the daemon twice" in daemon.log
+    assert all(map(is_tagged, photos))
+    wait_until_tagged(daemon, put(poison))
 
 
 def test_sigterm_stops_between_photos_and_blames_none(daemon):
-    for number in range(500):
-        put(daemon.folder / f"{number}.jpg", b"slow")
-    daemon.start()
-    daemon.wait_for(lambda: daemon.looked_at)
-    daemon.process.terminate()
+    photos = {put(daemon.folder / f"{number}.jpg") for number in range(20)}
+    daemon.state_dir.mkdir()
+    with SafeWriter(daemon.state_dir).exclusive():  # Holds the daemon at its first write.
+        daemon.start(settle_seconds=0)
+        daemon.wait_for(lambda: daemon.looked_at)
+        daemon.process.terminate()
     assert daemon.process.wait() == 0
-    assert {path.read_bytes() for path in daemon.folder.iterdir()} == {b"slow", b"slow+"}
+    assert set(daemon.folder.iterdir()) == photos
+    assert 0 < sum(map(is_tagged, photos)) == len(daemon.looked_at) < len(photos)
     assert read_status(daemon.state_dir) is None
     assert json.loads((daemon.state_dir / "in-hand.json").read_bytes())["photos"] == []
 
@@ -134,11 +153,78 @@ def test_reload_takes_good_settings_and_survives_bad_ones(daemon):
         daemon.configure(**bad)
         daemon.process.send_signal(signal.SIGHUP)
         daemon.wait_for(lambda message=message: message in daemon.log)
-    daemon.wait_for(is_marked(put(daemon.folder / "a.jpg")))
+    wait_until_tagged(daemon, put(daemon.folder / "a.jpg"))
     other = put(daemon.home / "other/a.jpg")
     daemon.configure(folders=[str(other.parent)])
     daemon.process.send_signal(signal.SIGHUP)
-    daemon.wait_for(is_marked(other))
+    wait_until_tagged(daemon, other)
+
+
+@pytest.mark.parametrize("loss", ["deleted", "replaced", "without its catalogue"])
+def test_a_lost_state_directory_gives_way_to_one_that_undo_can_use(daemon, loss):
+    daemon.start()
+    daemon.wait_until_idle()
+    daemon.process.send_signal(signal.SIGSTOP)
+    if loss == "without its catalogue":
+        for file in daemon.state_dir.glob("catalogue.*"):
+            file.unlink()
+    elif loss == "replaced":
+        shutil.copytree(
+            daemon.state_dir.rename(daemon.home / "old"), daemon.state_dir, ignore=SOCKETS
+        )
+    else:
+        shutil.rmtree(daemon.state_dir)
+    photo = put(daemon.folder / "a.jpg")
+    original = photo.read_bytes()
+    daemon.process.send_signal(signal.SIGCONT)
+    wait_until_tagged(daemon, photo)
+    assert "starts afresh" in daemon.log
+    assert daemon.wait_until_idle(done=1).changed == 1
+    daemon.process.terminate()
+    daemon.process.wait()
+    assert undo(daemon, photo) == 0
+    assert photo.read_bytes() == original
+
+
+@pytest.mark.parametrize("made", ["before the start", "after the start"])
+def test_folders_of_any_depth_end_nothing(daemon, made):
+    if made == "after the start":
+        daemon.start()
+        daemon.wait_until_idle()
+    deep = daemon.folder.joinpath(*"d" * 1100)
+    try:
+        subprocess.run(["mkdir", "-p", deep.joinpath(*"e" * 1100)], check=True)  # Past PATH_MAX.
+        first = put(deep / "first.jpg")
+        if made == "before the start":
+            daemon.start()
+        wait_until_tagged(daemon, first)
+        wait_until_tagged(daemon, put(deep / "second.jpg"))
+        wait_until_tagged(daemon, put(daemon.folder / "third.jpg"))
+        assert "Traceback" not in daemon.log
+    finally:
+        subprocess.run(["rm", "-rf", daemon.folder / "d"], check=True)  # Too deep for shutil.
+
+
+def test_a_moved_folder_is_still_watched_and_an_excluded_one_is_not(daemon):
+    put(daemon.folder / "old/inner/a.jpg")
+    daemon.start(exclude=["private/"])
+    daemon.wait_until_idle(done=1)
+    (daemon.folder / "old").rename(daemon.folder / "new")
+    left = [put(daemon.folder / name) for name in ("private/b.jpg", "My.photoslibrary/x/c.jpg")]
+    wait_until_tagged(daemon, put(daemon.folder / "new/inner/d.jpg"))
+    daemon.wait_until_idle()
+    assert not any(map(is_tagged, left))
+
+
+def test_a_broken_file_is_logged_once(daemon):
+    (daemon.folder / "broken.jpg").write_bytes(b"no photo")
+    daemon.start()
+    daemon.wait_until_idle(done=1)
+    daemon.process.send_signal(signal.SIGHUP)
+    daemon.wait_for(lambda: "reloaded" in daemon.log)
+    daemon.wait_until_idle(done=1)
+    assert daemon.looked_at == ["broken.jpg"] * 2
+    assert len(re.findall(r"/broken\.jpg: ", daemon.log)) == 1
 
 
 def test_one_daemon_for_each_state_folder(daemon):
@@ -161,7 +247,7 @@ def test_odd_names_are_escaped_in_the_log(daemon, monkeypatch):
 def test_camera_files_copied_slowly_come_out_as_run_leaves_them(daemon, shared, tmp_path):
     sources = [path for path in (shared / "camera").iterdir() if path.suffix.lower() == ".jpg"]
     (tmp_path / "run").mkdir()
-    daemon.start(real=True)
+    daemon.start(shipped_models=True)
     daemon.wait_until_idle()
     files = [(daemon.folder / source.name).open("wb", buffering=0) for source in sources]
     for part in range(3):  # Each pause is longer than settle_seconds.
@@ -174,7 +260,7 @@ def test_camera_files_copied_slowly_come_out_as_run_leaves_them(daemon, shared, 
         shutil.copyfile(source, tmp_path / "run" / source.name)
     assert daemon.wait_until_idle(done=len(sources)).changed
 
-    run = [*daemon.command("run", real=True), "--state-dir", tmp_path / "other", tmp_path / "run"]
+    run = [*daemon.command("run"), "--state-dir", tmp_path / "other", tmp_path / "run"]
     subprocess.run(run, capture_output=True)
     assert len(list(daemon.folder.iterdir())) == len(sources)
     for path in (tmp_path / "run").iterdir():
@@ -189,7 +275,7 @@ def test_the_status_command(daemon):
     put(daemon.folder / "a.jpg")
     daemon.start()
     daemon.wait_until_idle(done=1)
-    totals = "Catalogue: 0 photos, 0 turned, 0 tagged, 0 to review\n"
+    totals = "Catalogue: 1 photos, 0 turned, 1 tagged, 0 to review\n"
     assert status() == (0, f"{daemon.folder}: done, 1 photo, 1 changed\n{totals}")
     report = json.loads(status("--json")[1])
     assert (report["idle"], report["sources"][0]["changed"]) == (True, 1)

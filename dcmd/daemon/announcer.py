@@ -1,0 +1,41 @@
+"""Tells systemd, the journal and the hook how the work stands."""
+
+import threading
+import time
+from collections.abc import Callable
+
+from dcmd.daemon import journal
+from dcmd.daemon.card import Card
+from dcmd.daemon.hook import Hook
+from dcmd.daemon.status import Progress, Status
+
+
+class Announcer:
+    def __init__(self, hook: Hook, status: Callable[[], Status]) -> None:
+        self._hook, self._status = hook, status
+        self._next_ping = 0.0
+        self.lock = threading.RLock()
+        """Held while a card's state changes, since the listener's thread announces too."""
+
+    def announce(self, progress: Progress) -> None:
+        with self.lock:
+            if progress.kind == "card":
+                journal.log_progress(progress)
+                self._hook.call(progress)
+            journal.notify(f"STATUS={self._status()}")
+
+    def announce_if_remounted(self, card: Card) -> None:
+        """Take back "safe to remove" from a card that is writable again, or say it again."""
+        with self.lock:
+            progress = card.progress
+            if progress.is_finished and progress.writable != card.is_writable:
+                progress.writable = not progress.writable
+                if card.mounts and not card.has_left_reader:  # Otherwise `removed` follows.
+                    self.announce(progress)
+
+    def ping(self) -> None:
+        """Show systemd's watchdog that the main thread is alive."""
+        if (now := time.monotonic()) >= self._next_ping:
+            self._next_ping = now + 1
+            with self.lock:
+                journal.notify(f"WATCHDOG=1\nSTATUS={self._status()}")

@@ -1,0 +1,52 @@
+"""serve.py CONFIG: the daemon with the real pipeline, a quick engine, and faults on request.
+
+It prints the name of each photo that it takes. A word in the name brings on a fault: "crash" ends
+the process, "eio" and "full" fail the write, and "bug" raises an error that nothing expects.
+"""
+
+import errno
+import os
+import sys
+from pathlib import Path
+from unittest import mock
+
+from dcmd.base.errors import ModelError
+from dcmd.config import load_config
+from dcmd.daemon.service import Service
+from dcmd.disk.safewrite import SafeWriter
+from dcmd.process.pipeline import Pipeline
+from tests.process.conftest import SkyEngine
+
+
+class TracedPipeline(Pipeline):
+    def process_all(self, paths):
+        return super().process_all(map(trace, paths))
+
+
+def trace(path):
+    print(path.name, flush=True)
+    if "crash" in path.name and path.read_bytes() == b"poison":
+        os._exit(9)
+    return path
+
+
+def open_pipeline(config):
+    if config.engine == "bayes":
+        raise ModelError("no such model")
+    with mock.patch("dcmd.process.judge.load_engine", return_value=SkyEngine()):
+        return TracedPipeline(config)
+
+
+def rewrite_or_fail(writer, path, *arguments, rewrite=SafeWriter.rewrite, **options):
+    if path.stem == "bug":
+        raise ZeroDivisionError
+    if number := {"eio": errno.EIO, "full": errno.ENOSPC}.get(path.stem):
+        path.open("r+b").close()  # Raises an event, as a failed edit does.
+        raise OSError(number, os.strerror(number))
+    return rewrite(writer, path, *arguments, **options)
+
+
+if __name__ == "__main__":
+    file = Path(sys.argv[1])
+    with mock.patch.object(SafeWriter, "rewrite", rewrite_or_fail):
+        Service(load_config(file), lambda: load_config(file), open_pipeline).run()
