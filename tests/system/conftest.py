@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from tests.system import image, photos
-from tests.system.guest import Guest
+from tests.system.guest import MEGABYTES, Guest
 
 INSTALL = "PIP_NO_INDEX=1 PIP_FIND_LINKS=/share/wheels /share/checkout/tools/install.sh"
 
@@ -32,11 +32,18 @@ def installed(tmp_path_factory):
 
 
 @pytest.fixture
-def guest(installed, tmp_path):
+def megabytes():
+    return MEGABYTES
+
+
+@pytest.fixture
+def guest(installed, tmp_path, megabytes):
     """A board of its own for each test, with the service running."""
-    with closing(Guest(image.debian(), tmp_path / "guest", saved=installed)) as guest:
+    with closing(Guest(image.debian(), tmp_path / "guest", installed, megabytes)) as guest:
+        guest.run("systemctl start dcmd")  # Waits for a guest that has only just booted.
         yield guest
-        print(guest.run("journalctl --no-pager -n 150 -o short-precise", check=False))
+        if guest.is_running:
+            print(guest.run("journalctl --no-pager -n 150 -o short-precise", check=False))
     shutil.rmtree(guest.share)
 
 

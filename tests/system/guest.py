@@ -1,4 +1,4 @@
-"""A board in QEMU: 256 MB, one CPU, no network, USB cards, and a plug that can be pulled."""
+"""A board in QEMU: one CPU, no network, USB card readers, and a plug that can be pulled."""
 
 import errno
 import itertools
@@ -10,19 +10,26 @@ import socket
 import subprocess
 import time
 
-TIMEOUT = 2700
-"""Only a failing test waits this long. It is generous because emulation on a busy host is slow."""
+MEGABYTES = 256
+PATIENCE = int(os.environ.get("DCMD_GUEST_PATIENCE", 1800))
+"""Seconds that only a failing test waits: generous, because emulation on a busy host is slow."""
+TIMEOUT = PATIENCE + 900
 _KERNEL_OPTIONS = "root=/dev/vda rw console=ttyS0 quiet mitigations=off usb_storage.delay_use=0"
 
 
 class Guest:
     """`folder` holds the disk and the console's log. Its subfolder share/ is /share in there."""
 
-    def __init__(self, debian, folder, saved=None):
-        """Boot a fresh Debian, or resume from the folder of a guest that was saved."""
+    def __init__(self, debian, folder, saved=None, megabytes=MEGABYTES):
+        """Boot a fresh Debian, or start from the folder of a guest that was saved.
+
+        That one resumes where it was, unless the size of the memory differs. Then it boots.
+        """
+        resumes = saved and megabytes == MEGABYTES
         self.folder, self.share = folder, folder / "share"
         self.share.mkdir(parents=True)
         self._names = (f"card{number}" for number in itertools.count())
+        self._drives = {}
         if saved:
             (folder / "root.img").symlink_to(saved / "root.img")
         else:
@@ -30,7 +37,8 @@ class Guest:
         remote, their_remote = socket.socketpair()
         monitor, their_monitor = socket.socketpair()
         fds = their_remote.fileno(), their_monitor.fileno()
-        command = f"""qemu-system-x86_64 -accel tcg -cpu Nehalem -m 256 -nodefaults
+        command = f"""qemu-system-x86_64 -machine accel=tcg -cpu Nehalem
+            -m {megabytes} -nodefaults -no-shutdown
             -display none -nic none -serial file:console.log
             -drive file=root.img,format=raw,if=virtio,cache=unsafe
             -virtfs local,path=share,mount_tag=share,security_model=none
@@ -39,7 +47,7 @@ class Guest:
             -chardev socket,id=monitor,fd={fds[1]} -mon monitor,mode=control""".split()
         command += ["-kernel", debian / "vmlinuz", "-initrd", debian / "initrd"]
         command += ["-append", _KERNEL_OPTIONS]
-        command += ["-snapshot", "-incoming", "defer"] if saved else []
+        command += ["-snapshot"] * bool(saved) + ["-incoming", "defer"] * bool(resumes)
         environment = os.environ | {"TMPDIR": str(folder)}
         self._qemu = subprocess.Popen(command, cwd=folder, pass_fds=fds, env=environment)
         self._remote, self._monitor = _stream(remote), _stream(monitor)
@@ -48,7 +56,7 @@ class Guest:
         try:
             self._monitor.readline()
             self._ask("qmp_capabilities")
-            if saved:
+            if resumes:
                 self._ask("migrate-incoming", uri=f"exec:cat {shlex.quote(str(saved))}/memory")
                 wait_for(lambda: self._ask("query-status")["status"] == "running", "the resume")
             else:
@@ -57,6 +65,10 @@ class Guest:
         except BaseException:
             self.close()
             raise
+
+    @property
+    def is_running(self):
+        return self._ask("query-status")["running"]
 
     def close(self):
         self._qemu.kill()
@@ -74,6 +86,10 @@ class Guest:
         wait_for(lambda: "return" in self._send("cont", {}), "the reset")
         self._answer()
         self._greet()
+
+    def shut_down(self):
+        self.run("systemd-run --on-active=1 --timer-property=AccuracySec=1 systemctl poweroff")
+        wait_for(lambda: self._ask("query-status")["status"] == "shutdown", "the shutdown")
 
     def save(self):
         """Freeze this guest in its folder, from which any number of others can resume."""
@@ -94,7 +110,7 @@ class Guest:
 
     def wait_until(self, condition):
         """Poll a bash condition inside the guest."""
-        self.run(f"until {condition}; do ((SECONDS < {TIMEOUT * 2 // 3})); sleep 1; done")
+        self.run(f"until {condition}; do ((SECONDS < {PATIENCE})); sleep 1; done")
 
     def put(self, source):
         shutil.copy(source, self.share)
@@ -102,6 +118,38 @@ class Guest:
 
     def plug(self, image, log=None, locked=False, writes_fail=False):
         """Insert a card in a USB reader of its own. `log` gets every write, for `replay`."""
+        name = self._add_drive(image, log, locked, writes_fail)
+        self._ask("device_add", driver="usb-bot", id=name)
+        slot = {"id": f"{name}-slot", "bus": f"{name}.0", "removable": True, "werror": "report"}
+        self._ask("device_add", driver="scsi-hd", drive=name, **slot)
+        self._ask("qom-set", path=name, property="attached", value=True)
+        self._drives[name] = name
+        return name
+
+    def eject(self, reader):
+        """Pull the card, and leave its reader plugged in."""
+        self._ask("blockdev-open-tray", id=f"{reader}-slot", force=True)
+        self._ask("blockdev-remove-medium", id=f"{reader}-slot")
+        self._ask("blockdev-del", **{"node-name": self._drives.pop(reader)})
+
+    def insert(self, reader, image):
+        self._drives[reader] = drive = self._add_drive(image)
+        self._ask("blockdev-insert-medium", id=f"{reader}-slot", **{"node-name": drive})
+        self._ask("blockdev-close-tray", id=f"{reader}-slot")
+
+    def swap(self, reader, image):
+        """Change cards faster than the kernel polls the reader."""
+        self._ask("stop")
+        self.eject(reader)
+        self.insert(reader, image)
+        self._ask("cont")
+
+    def yank(self, reader):
+        self._ask("device_del", id=reader)
+        drive = {"node-name": self._drives.pop(reader)}
+        wait_for(lambda: "return" in self._send("blockdev-del", drive), "the yank")
+
+    def _add_drive(self, image, log=None, locked=False, writes_fail=False):
         name = next(self._names)
         drive = {"driver": "file", "filename": str(image), "cache": {"no-flush": True}}
         if writes_fail:
@@ -112,14 +160,7 @@ class Guest:
             drive = {"driver": "blklogwrites", "file": drive, "log-super-update-interval": 1}
             drive["log"] = {"driver": "file", "filename": str(log), "cache": {"no-flush": True}}
         self._ask("blockdev-add", **drive, **{"node-name": name, "read-only": locked})
-        self._ask(
-            "device_add", driver="usb-storage", id=name, drive=name, removable=True, werror="report"
-        )
         return name
-
-    def yank(self, name):
-        self._ask("device_del", id=name)
-        wait_for(lambda: "return" in self._send("blockdev-del", {"node-name": name}), "the yank")
 
     def _greet(self):
         self.run(f"date -s @{time.time()}; mkdir -p /share")

@@ -87,7 +87,10 @@ def test_cards_that_came_first_by_our_rule_and_by_udisks(guest, sideways, tmp_pa
     assert guest.run("stat -c %U '/media/root/MY CARD/DCIM'") == "anna\n"
     guest.run("systemctl start dcmd")
     wait_until_safe(guest, "OURS")
-    wait_until_safe(guest, "MY.CARD")
+    # A desktop's mount is the desktop's to unmount.
+    assert "done, 1 photo, 1 changed; still writable" in wait_for_status(guest, "MY.CARD[^|]*done")
+    guest.run("touch '/media/root/MY CARD/mine'")
+    assert not journal(guest, "DCMD_SAFE_TO_REMOVE=1 DCMD_LABEL=MY_CARD")
     guest.run("umount /media/sda1; udisksctl unmount -b /dev/sdb1")
     for image in ours, theirs:
         assert tags(contents(image), tmp_path / image.stem)[FIRST]["Orientation"] == 6

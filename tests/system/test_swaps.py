@@ -1,0 +1,251 @@
+"""Cards that change in a reader that stays plugged in, and what "safe to remove" promises."""
+
+import json
+import zlib
+
+import pytest
+
+from tests.system.cards import (
+    START,
+    contents,
+    fsck,
+    logged_writes,
+    make_card,
+    partition_of,
+    put_back,
+)
+from tests.system.photos import numbered
+from tests.system.service import journal, unit_property, wait_for_status, wait_until_safe
+
+LONGER_THAN_A_POLL = "sleep 3"
+SIGNAL_ALL = "systemctl kill dcmd 'dcmd-lease@*' --signal"
+
+
+class Card:
+    """An image, with or without a partition table, and what it held at first."""
+
+    def __init__(self, guest, label, layout, files):
+        fstype, _, table = layout.partition(" ")
+        self.label, self.files = label, files | {f"{label}.TXT": label.encode() * 50_000}
+        # Sizes differ, so that one card's boot sector cannot do for another.
+        megabytes = 40 + ord(label) % 8 * 4
+        self._partitioned = make_card(guest, label, fstype, self.files, label, megabytes)
+        self.image = partition_of(self._partitioned).rename(guest.share / f"{label}.bare")
+        self._start = 0
+        if table != "unpartitioned":
+            self.image, self._start = self._partitioned, START
+        self._head = self._read_head()
+
+    def checksum(self):
+        return zlib.crc32(self.image.read_bytes())
+
+    def contents(self):
+        if not self._start:
+            put_back(self.image, self._partitioned)
+        return contents(self._partitioned)
+
+    def assert_processed_and_otherwise_untouched(self):
+        found = self.contents()
+        assert self._read_head() == self._head, "its boot sector differs, or is marked dirty"
+        assert found.keys() == self.files.keys()
+        changed = {path for path in found if found[path] != self.files[path]}
+        assert changed == {path for path in found if path.startswith("DCIM/")}
+        assert all(found[path][-1000:] == self.files[path][-1000:] for path in changed)
+        assert not fsck(self._partitioned)
+
+    def _read_head(self):
+        with self.image.open("rb") as file:
+            return file.read(self._start + 512)
+
+
+def wait_until_done(guest, card):
+    assert "failed" not in wait_until_safe(guest, card.label)
+    card.assert_processed_and_otherwise_untouched()
+
+
+def page(guest, route, change=None):
+    script = f"""
+import urllib.error, urllib.request as u
+body, headers = {change and json.dumps(change).encode()!r}, {{"Content-Type": "application/json"}}
+try:
+    answer = u.urlopen(u.Request("http://127.0.0.1:8765{route}", body, headers))
+except urllib.error.HTTPError as error:
+    answer = error
+print(answer.status, "" if "image" in answer.headers["Content-Type"] else answer.read().decode())
+"""
+    status, _, text = guest.run(f"python3 - <<'END'{script}END").partition(" ")
+    return int(status), text
+
+
+def first_photo(guest):
+    [photo] = json.loads(page(guest, "/photos?ids=1")[1])["photos"]
+    return f"/photos/1/{photo['version']}"
+
+
+def start_page(guest):
+    guest.run("systemctl start dcmd-review")
+    guest.wait_until("echo > /dev/tcp/127.0.0.1/8765")
+
+
+def safety(guest):
+    """What the journal, and so the hook, has been told about removing the card, without repeats."""
+    said = [e["DCMD_SAFE_TO_REMOVE"] for e in journal(guest) if "DCMD_SAFE_TO_REMOVE" in e]
+    return "".join(
+        word for word, before in zip(said, [None, *said], strict=False) if word != before
+    )
+
+
+# With 1 GB, the kernel keeps the first card's blocks in its cache. With 256 MB it often does not.
+@pytest.mark.parametrize(
+    ("megabytes", "layouts"),
+    [
+        (1024, ["vfat"] * 4),
+        (1024, ["exfat"] * 4),
+        (1024, ["vfat unpartitioned"] * 4),
+        (1024, ["exfat unpartitioned"] * 4),
+        (256, ["vfat", "exfat unpartitioned", "exfat", "vfat unpartitioned"]),
+        (256, ["exfat unpartitioned", "vfat", "vfat unpartitioned", "exfat"]),
+    ],
+    ids=lambda value: "+".join(dict.fromkeys(value)) if isinstance(value, list) else value,
+)
+def test_every_swap_is_noticed_and_harms_no_card(guest, upright, layouts):
+    a, b, c, d = (
+        Card(guest, label, layout, numbered(upright[first : first + count], f"DCIM/100{label}"))
+        for label, layout, first, count in zip(
+            "ABCD", layouts, (0, 2, 6, 4), (2, 2, 8, 2), strict=True
+        )
+    )
+    guest.run("systemctl stop udisks2")  # Its head start only costs time.
+    reader = guest.plug(a.image)
+    wait_until_safe(guest, "A")
+
+    # When done, and at leisure.
+    guest.eject(reader)
+    guest.run(LONGER_THAN_A_POLL)
+    guest.insert(reader, b.image)
+    wait_until_done(guest, b)
+    a.assert_processed_and_otherwise_untouched()
+
+    # Within the kernel's poll. The daemon is then held before its first write.
+    guest.run("""
+        systemd-run --unit=hold flock /var/lib/dcmd/edit.lock sleep infinity
+        while flock --nonblock /var/lib/dcmd/edit.lock true; do sleep 0.1; done""")
+    guest.swap(reader, c.image)
+    guest.wait_until("grep -q -- '-> FLOCK' /proc/locks")
+    b.assert_processed_and_otherwise_untouched()
+
+    # In mid-work, at its worst: blocks wait in the cache, and dcmd is too slow to react.
+    untouched = d.checksum()
+    guest.run(f"{SIGNAL_ALL} STOP; cd /media/*/DCIM; cat /bin/sh > WAITING")
+    guest.wait_until("! grep -q '[1-9]' /sys/block/sd*/inflight")
+    guest.swap(reader, d.image)
+    guest.run(f"{LONGER_THAN_A_POLL}; sync; {LONGER_THAN_A_POLL}; sync")
+    assert d.checksum() == untouched
+    guest.run(f"systemctl stop hold; {SIGNAL_ALL} CONT")
+    wait_until_done(guest, d)
+    assert {path: c.contents()[path] for path in c.files} == c.files
+    removed = journal(guest, "DCMD_STATE=removed")
+    assert [entry["DCMD_LABEL"] for entry in removed] == ["A", "B", "C"]
+    assert unit_property(guest, "NRestarts") == "0"
+
+    finished = d.checksum()
+    guest.shut_down()
+    assert d.checksum() == finished
+
+
+def test_a_volume_that_stays_writable_is_not_unmounted_onto_the_next_card(guest, upright):
+    backup = Card(guest, "A", "vfat", numbered(upright[:1], "Holidays"))
+    b, c = (Card(guest, label, "vfat", numbered(upright[:1])) for label in "BC")
+    reader = guest.plug(backup.image)
+    wait_for_status(guest, "no folder DCIM")
+    guest.run("touch /media/sda1/mine; sync; systemd-run --working-directory=/media/sda1 sleep 1d")
+    guest.swap(reader, b.image)
+    wait_until_done(guest, b)
+
+    guest.swap(reader, backup.image)
+    wait_for_status(guest, "no folder DCIM")
+    guest.run(
+        "systemctl stop systemd-udevd{-control.socket,-kernel.socket,}"
+    )  # Nobody hears of it.
+    untouched = c.checksum()
+    guest.swap(reader, c.image)
+    guest.run(LONGER_THAN_A_POLL)
+    guest.shut_down()
+    assert c.checksum() == untouched
+
+
+@pytest.mark.parametrize("fstype", ["vfat", "exfat"])
+def test_a_finished_card_is_written_to_only_on_request(guest, upright, fstype):
+    files = numbered(upright[:2])
+    image, log = make_card(guest, "card", fstype, files, megabytes=40), guest.folder / "writes.log"
+    guest.plug(image, log=log)
+    wait_until_safe(guest)
+    start_page(guest)
+    writes, processed = logged_writes(log), contents(image)
+    assert "Read-only file system" in guest.run("touch /media/sda1/new", check=False)
+    assert page(guest, f"{first_photo(guest)}/thumbnail")[0] == 200
+    assert guest.run("dcmd find --json /media/sda1").count("/media/sda1/DCIM") == 2
+    guest.run("dcmd albums --export /root/out /media/sda1; dcmd run --dry-run /media; sync")
+    assert logged_writes(log) == writes
+
+    assert page(guest, first_photo(guest), {"turn": 90})[0] == 200
+    wait_until_safe(guest)
+    assert safety(guest) == "0101"
+    assert contents(image) != processed
+    assert not fsck(image)
+
+    guest.run("systemctl stop dcmd-review; dcmd turn 180 /media/sda1/DCIM/*/IMG_0001.JPG")
+    wait_until_safe(guest)
+    guest.run("systemctl stop dcmd; dcmd run /media; dcmd undo /media/sda1")
+    assert safety(guest) == "010101"
+    assert contents(image) == files
+    assert not fsck(image)
+    writes = logged_writes(log)
+    guest.shut_down()
+    assert logged_writes(log) == writes
+
+
+def test_a_change_is_refused_if_the_reader_holds_another_card_and_has_not_said_so(guest, upright):
+    a = Card(guest, "A", "vfat", numbered(upright[:1]))
+    guest.plug(a.image)
+    wait_until_safe(guest, "A")
+    start_page(guest)
+    assert page(guest, f"{first_photo(guest)}/thumbnail")[0] == 200  # Fills the kernel's cache.
+    # The same serial number and size, as two cards from one camera may have.
+    guest.run(f"""
+        cp /share/{a.image.name} /share/twin.img
+        mount -o loop,offset={START} /share/twin.img /mnt
+        rm -r /mnt/DCIM; cp /bin/sh /mnt/OTHER; umount /mnt""")
+    twin = guest.share / "twin.img"
+    with a.image.open("r+b") as image:
+        image.write(twin.read_bytes())
+    status, text = page(guest, first_photo(guest), {"turn": 90})
+    assert (status, "left its reader" in text) == (409, True)
+    wait_for_status(guest, "no folder DCIM")
+    assert a.contents() == contents(twin)
+
+
+def test_a_card_turns_read_only_once_other_writers_and_a_killed_daemon_are_gone(guest, upright):
+    card = make_card(guest, "card", "vfat", numbered(upright[:1]), megabytes=40)
+    guest.run("systemctl stop dcmd")
+    guest.plug(card)
+    guest.wait_until("test -d /media/sda1/DCIM")
+    guest.run("""
+        systemd-run --unit=writer -p Type=exec -p StandardOutput=file:/media/sda1/LOG sleep 1d
+        systemctl start dcmd""")
+    assert "safe to remove" not in wait_for_status(guest, "1 changed; still writable")
+    guest.run("systemctl stop writer")
+    wait_until_safe(guest)
+    assert not fsck(card)
+
+    guest.run("""
+        systemctl stop dcmd; mount -o remount,rw /media/sda1
+        cp /media/sda1/DCIM/100TEST/IMG_000{0,1}.JPG
+        systemd-run --unit=hold flock /var/lib/dcmd/edit.lock sleep infinity
+        while flock --nonblock /var/lib/dcmd/edit.lock true; do sleep 0.1; done
+        systemctl start dcmd""")
+    guest.wait_until("grep -q -- '-> FLOCK' /proc/locks")
+    guest.run("systemctl kill --signal=KILL dcmd; systemctl stop dcmd")
+    guest.wait_until("grep -q 'sda1 vfat ro' /proc/mounts")
+    guest.wait_until("grep -qx -- -1 /sys/block/sda/events_poll_msecs")
+    assert not fsck(card)
