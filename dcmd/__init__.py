@@ -1,4 +1,4 @@
-"""Fix the orientation of camera JPEGs and tag them by category, in place."""
+"""Turn photos upright and tag what they show, in place."""
 
 from pathlib import Path
 

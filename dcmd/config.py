@@ -4,6 +4,7 @@ import difflib
 import json
 import os
 import re
+import unicodedata
 from collections.abc import Hashable
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
@@ -14,14 +15,19 @@ from msgspec import Meta
 
 from dcmd import SHIPPED
 from dcmd.base.errors import DcmdError
+from dcmd.base.text import KEYWORD_RULE, is_keyword
 
 DEFAULT_FILE = Path("/etc/dcmd.yaml")
 
 EngineName = Literal["auto", "boost", "bayes"]
 Caution = Literal["low", "normal", "high", "always-ask"]
+Rotate = Literal["tag", "pixels"]
+Keywords = bool | dict[str, str | bool]
+"""For each name: a word to write instead, or whether to write it. "*" stands for the others."""
 
 # A description completes the error message "... must be".
 _Flag = Annotated[bool, Meta(description="true or false")]
+_KeywordsFlag = Annotated[bool, Meta(description="true, false, or a list such as [dog, beach]")]
 _Folder = Annotated[Path, Meta(description="the path of a folder")]
 _Folders = Annotated[tuple[Path, ...], Meta(description="a list of folders, such as [/srv/photos]")]
 _Section = TypeVar("_Section", bound=msgspec.Struct)
@@ -54,8 +60,9 @@ class Config(msgspec.Struct, frozen=True):
     models_dir: _Folder = SHIPPED / "models"
     engine: EngineName = "auto"
     caution: Caution = "normal"
-    keywords: _Flag = True
-    rotate: Literal["tag", "pixels"] = "tag"
+    keywords: Keywords = True
+    rotate: Rotate = "tag"
+    write: Literal["in-place", "sidecar"] = "in-place"
     use_previews: _Flag = True
     decode_memory_mb: Annotated[int, Meta(ge=8, description="a whole number, 8 or more")] = 64
     cards: Cards = Cards()
@@ -133,11 +140,30 @@ def _section(kind: type[_Section], settings: object, prefix: str, base: Path) ->
             raise ValueError(f"there is no setting {_shown(f'{prefix}{key}')}; {hint}")
         if types[key] in (Cards, Review):
             values[key] = _section(types[key], value, f"{key}.", base)
+        elif key == "keywords":
+            values[key] = _keywords(value)
         elif value is not None:
             values[key] = _value(types[key], value, f"{prefix}{key}", base)
         elif _is_list(types[key]):  # Every item is commented out, so the default is not wanted.
             values[key] = ()
     return kind(**values)
+
+
+def _keywords(value: object) -> Keywords:
+    """A list chooses among the keywords, and a mapping changes only those that it names."""
+    if not isinstance(value, list | dict | None):
+        return bool(_value(_KeywordsFlag, value, "keywords", Path()))
+    words: dict[str, str | bool] = {} if isinstance(value, dict) else {"*": False}
+    for item in [value] if isinstance(value, dict) else value or ():
+        for name, word in item.items() if isinstance(item, dict) else [(item, True)]:
+            word = unicodedata.normalize("NFC", word).strip() if isinstance(word, str) else word
+            if not (isinstance(word, bool) or (isinstance(word, str) and is_keyword(word))):
+                raise ValueError(
+                    f"keywords gives {_shown(word)} for {name}, but that must be false,"
+                    f" or {KEYWORD_RULE}"
+                )
+            words[str(name).strip().casefold()] = word
+    return words if words.get("*", True) or any(words.values()) else False
 
 
 def _is_list(kind: Any) -> bool:

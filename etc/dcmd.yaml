@@ -8,13 +8,21 @@
 # A photo in doubt is left as it is and marked for `dcmd review`. always-ask never turns.
 #caution: normal
 
-# Add the category (mountains, monuments, water or portraits) as an XMP keyword.
+# Add what a photo shows as XMP keywords: its category, and subjects such as dog or beach.
+# `dcmd find --list-keywords` names them all. false adds none. A list, such as [people, dog, beach],
+# adds only those. A mapping, such as {dog: Hund, beach: Strand, people: false}, renames or drops
+# some and keeps the rest. An item of a list can rename too: [people, dog: Hund].
 #keywords: true
 
 # tag: change only the EXIF Orientation. Nothing else in the file is touched.
 # pixels: turn the picture itself, losslessly, for TVs and frames that ignore the tag.
 # That needs jpegtran (Debian's libjpeg-turbo-progs).
 #rotate: tag
+
+# in-place: change the photo itself where its format allows, and keep its sidecars in step.
+# sidecar: never write to a photo. All changes go to an XMP file beside it, which photo managers
+# obey, and plain viewers do not.
+#write: in-place
 
 # Files and folders to leave alone, as in a .gitignore but in any letter case, such as
 # [Private, "*.png", 2019/scans, /srv/photos/clients]. `dcmd undo` is not bound by it.

@@ -66,7 +66,7 @@ def test_paths_start_at_the_file_or_at_home(load, tmp_path):
     ("text", "message"),
     [
         ("caution: max", 'caution is "max", but must be one of low, normal, high, always-ask'),
-        ("keywords: sure", 'keywords is "sure", but must be true or false'),
+        ("keywords: sure", 'keywords is "sure", but must be true, false, or a list'),
         ("decode_memory_mb: 2", "decode_memory_mb is 2, but must be a whole number, 8 or more"),
         ("review: {port: 0}", "review.port is 0, but must be a number from 1 to 65535"),
         ("folders: /srv", 'folders is "/srv", but must be a list of folders'),

@@ -17,7 +17,7 @@ import cv2
 import numpy as np
 
 from dcmd.catalogue.database import Catalogue
-from dcmd.catalogue.records import Photo
+from dcmd.catalogue.records import Blur, Photo
 from dcmd.vision.evidence import CATEGORIES
 
 SIZES = (10_000, 100_000)
@@ -52,7 +52,7 @@ def make_catalogue(folder: Path, size: int) -> None:
             taken += timedelta(seconds=rng.exponential(120 if is_new else 2))
             (path := event / f"IMG_{number % 10_000:04}.JPG").touch()
             photo = Photo(
-                **dict.fromkeys(("picture", "fingerprint", "original"), picture),
+                **dict.fromkeys(("picture_hash", "content_hash", "original_hash"), picture),
                 **dict.fromkeys(("size", "width", "height", "orientation"), 1),
                 volume="",
                 path=os.fsencode(path).lstrip(b"/"),
@@ -64,7 +64,7 @@ def make_catalogue(folder: Path, size: int) -> None:
                 scene=(scene + rng.normal(0, 8, 128)).clip(-127, 127).astype(np.int8).tobytes(),
             )
             catalogue.save(photo)
-            catalogue.sql.execute("REPLACE INTO blur VALUES (?, ?)", (picture, rng.normal(2, 0.6)))
+            catalogue.save(Blur(picture_hash=picture, score=rng.normal(2, 0.6)))
     cv2.imwrite(str(folder / "uncatalogued.jpg"), rng.integers(0, 256, (480, 640, 3), np.uint8))
 
 

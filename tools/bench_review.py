@@ -20,19 +20,17 @@ import numpy as np
 from dcmd.bench.samples import camera_file, drawn_landscape, enlarged
 from dcmd.catalogue.database import Catalogue
 from dcmd.catalogue.records import Photo
-from dcmd.disk.places import Place
-from dcmd.disk.volumes import volume_of
-from dcmd.formats.registry import read_content
-from dcmd.process.photofile import describe
+from dcmd.process.describing import describe
+from dcmd.process.folders import Folders
 
 START = datetime(2024, 6, 1)
 SCENE_BYTES = 128
 
 
 def record_of(path: Path) -> Photo:
-    with path.open("rb") as file:
-        photo = describe(read_content(file, path.name), Place(path, volume_of(path)))
-    return replace(photo, review=True, best_turn=90, category="water")
+    with Folders().open(path) as family:
+        photo = describe(family)
+    return replace(photo, review=True, suggested_turn=90, category="water")
 
 
 def make_card(home: Path, photos: int) -> None:
@@ -55,7 +53,7 @@ def make_card(home: Path, photos: int) -> None:
                 model,
                 id=None,
                 path=bytes(path).lstrip(b"/"),
-                picture=rng.bytes(16),
+                picture_hash=rng.bytes(16),
                 taken=(START + timedelta(days=number // 200, minutes=number)).isoformat(),
                 sketch=rng.bytes(768),
                 scene=rng.bytes(SCENE_BYTES),
@@ -82,10 +80,10 @@ def measure(link: str, process: Path) -> None:
         return json.loads(answer) if answer.startswith(b"{") else None
 
     ask("page", "")
-    [shelf] = ask("cards, after a change", "overview")["shelves"]
+    [collection] = ask("cards, after a change", "overview")["collections"]
     ask("cards, unchanged", "overview")
     for view in "review", "all":
-        ask(f"view: {view}", f"shelves/{shelf['id']}/{view}")
+        ask(f"view: {view}", f"collections/{collection['id']}/{view}")
     ids = ",".join(map(str, range(1, 41)))
     photos = ask("details of 40 photos", f"photos?ids={ids}")["photos"]
     plain, progressive = (f"photos/{photo['id']}/{photo['version']}" for photo in photos[:2])
@@ -93,7 +91,7 @@ def measure(link: str, process: Path) -> None:
         ask(kind, f"{plain}/{kind}")
     ask("accept", plain, {"turn": 90})
     for view in "events", "colours", "similar", "blurred":
-        ask(f"view: {view}", f"shelves/{shelf['id']}/{view}")
+        ask(f"view: {view}", f"collections/{collection['id']}/{view}")
     ask("blur", "blur", {"id": 1})
     ask("progressive: thumbnail", f"{progressive}/thumbnail")
     ask("progressive: blur", "blur", {"id": 2})

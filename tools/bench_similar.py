@@ -22,12 +22,10 @@ from dcmd.albums import similar
 from dcmd.base.images import TURNS, Image, turned
 from dcmd.catalogue.database import Catalogue
 from dcmd.config import Config
-from dcmd.disk.places import Place
-from dcmd.disk.volumes import volume_of
-from dcmd.formats.registry import read_content
+from dcmd.process.describing import describe
+from dcmd.process.folders import Folders
 from dcmd.process.judge import Judge
 from dcmd.process.outcome import Outcome
-from dcmd.process.photofile import describe
 
 
 def retake(image: Image, rng: Generator) -> Image:
@@ -56,11 +54,10 @@ def shoot(originals: list[Path], folder: Path) -> Iterator[tuple[Path, int]]:
 
 def catalogue_files(catalogue: Catalogue, files: Iterable[tuple[Path, int]]) -> dict[int, int]:
     judge, scenes = Judge(Config()), {}
-    for path, scene in sorted(files):
-        with path.open("rb") as file:
-            content = read_content(file, path.name)
-            sight = judge.look(content, Outcome(path))
-        photo = describe(content, Place(path, volume_of(path)))
+    files, folders = sorted(files), Folders()
+    for path, scene in files:
+        with folders.open(path) as family:
+            sight, photo = judge.look(family.content, Outcome(path)), describe(family)
         photo = replace(photo, sketch=sight.sketch, scene=sight.evidence.scene)
         scenes[catalogue.save(photo).id] = scene
     return scenes
@@ -89,7 +86,7 @@ def main(folders: tuple[Path, ...], every: int) -> None:
         print(f"{len(originals)} photos and {len(scenes) - len(originals)} retakes")
         report(catalogue, scenes)
         print("Without the network's scene vectors, as under --engine boost:")
-        catalogue.sql.execute("UPDATE photos SET scene = NULL")
+        catalogue.connection.run("UPDATE photos SET scene = NULL")
         report(catalogue, scenes)
 
 

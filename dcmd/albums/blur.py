@@ -2,17 +2,16 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from pathlib import Path
+from contextlib import suppress
 
-from dcmd.albums.scope import EVERYTHING, Scope
 from dcmd.albums.sharpness import WORKING_PIXELS, edge_width
 from dcmd.base.errors import RefusedError
 from dcmd.catalogue.database import Catalogue
-from dcmd.catalogue.records import Photo
+from dcmd.catalogue.records import Blur, Photo
+from dcmd.catalogue.scope import EVERYTHING, Scope
 from dcmd.config import Config
-from dcmd.disk.places import Place, locate
-from dcmd.disk.volumes import mounted_volumes, volume_of
-from dcmd.process.photofile import PhotoFile
+from dcmd.formats.interface import Content
+from dcmd.process.folders import content_of
 
 BLURRED_FROM = 3.2
 """The score from which a photo counts as blurred."""
@@ -21,48 +20,36 @@ _MOST_MEMORY_MB = 40
 
 def blurred(catalogue: Catalogue, scope: Scope = EVERYTHING) -> list[int]:
     """The ids of the photos that have been measured and found blurred, the worst first."""
-    return scope.where("score >= ?", BLURRED_FROM).ids(catalogue, order="score DESC, id")
+    return scope.by_blur(BLURRED_FROM, is_blurred=True).ids(catalogue, order="blur")
 
 
-def blur_of(catalogue: Catalogue, photo_id: int) -> float | None:
+def blur_of(catalogue: Catalogue, photo: Photo) -> float | None:
     """Lower is sharper. None if the photo is not measured yet, or has no edges to judge by."""
-    query = "SELECT score FROM photos JOIN blur USING (picture) WHERE id = ?"
-    return next((score for (score,) in catalogue.sql.execute(query, (photo_id,))), None)
+    blur = catalogue.blur(photo.picture_hash)
+    return blur.score if blur else None
 
 
 def unmeasured(catalogue: Catalogue, scope: Scope = EVERYTHING) -> list[int]:
     """The ids of the photos that `measure` has yet to see, and could see now."""
-    inserted = {"", *(volume.key for volume in mounted_volumes())}
-    rows = scope.where("blur.picture IS NULL").rows(catalogue, "id, volume")
-    return [photo_id for photo_id, volume in rows if volume in inserted]
+    return scope.without_blur().inserted().ids(catalogue)
 
 
-def measure(catalogue: Catalogue, config: Config, photo_ids: Iterable[int]) -> Iterator[int]:
-    """Score each photo that has no score, and yield its id, even if it could not be read."""
-    volumes = mounted_volumes()
-    lacks_score = "WHERE id = ? AND NOT EXISTS (SELECT 1 FROM blur WHERE picture = photos.picture)"
-    for photo_id in photo_ids:
-        photo = catalogue.first(Photo, lacks_score, photo_id)
-        if photo and (path := locate(photo, volumes)):
-            try:
-                score = score_file(path, photo.picture, config.decode_memory_mb)
-            except (OSError, RefusedError):
-                pass  # It stays unmeasured, and is tried again the next time.
-            else:
-                catalogue.sql.execute("REPLACE INTO blur VALUES (?, ?)", (photo.picture, score))
-        yield photo_id
+def measure(catalogue: Catalogue, config: Config, photo_ids: Iterable[int]) -> Iterator[Photo]:
+    """Score each photo that has no score, and yield it. One that cannot be read stays unscored."""
+    for photo in catalogue.photos(photo_ids):
+        if not catalogue.blur(photo.picture_hash):
+            with suppress(RefusedError), content_of(photo) as content:
+                score = score_content(content, config.decode_memory_mb)
+                catalogue.save(Blur(picture_hash=photo.picture_hash, score=score))
+        yield photo
 
 
-def score_file(path: Path, picture: bytes, memory_mb: int) -> float | None:
-    with PhotoFile(Place(path, volume_of(path))) as source:
-        content = source.read()
-        if content.picture_hash != picture:
-            raise RefusedError("it is not the picture that was catalogued")
-        facts, memory_mb = content.facts, min(memory_mb, _MOST_MEMORY_MB)
-        short, long = sorted((facts.width, facts.height))
-        side = int(math.sqrt(WORKING_PIXELS * short / long))
-        try:
-            image = content.pixels(side, memory_mb)
-        except RefusedError:  # A large progressive file fits in memory only at the smallest scale.
-            image = content.pixels(1, memory_mb)
+def score_content(content: Content, memory_mb: int) -> float | None:
+    memory_mb = min(memory_mb, _MOST_MEMORY_MB)
+    short, long = sorted((content.facts.width, content.facts.height))
+    side = int(math.sqrt(WORKING_PIXELS * short / max(long, 1)))
+    try:
+        image = content.pixels(side, memory_mb)
+    except RefusedError:  # A large file may fit in memory only at the smallest scale.
+        image = content.pixels(1, memory_mb)
     return edge_width(image)

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from dcmd.albums.scope import EVERYTHING, Scope
 from dcmd.catalogue.database import Catalogue
+from dcmd.catalogue.scope import EVERYTHING, Scope
 
 COLOURS = (
     *("red", "orange", "yellow", "green", "blue", "purple", "pink"),
@@ -38,7 +38,7 @@ class ColourGroup:
 def colour_groups(catalogue: Catalogue, scope: Scope = EVERYTHING) -> list[ColourGroup]:
     """Put each photo that has a sketch in one group, by its two main colours. Largest first."""
     by_pair: dict[tuple[str, ...], list[int]] = defaultdict(list)
-    for photo_id, sketch in scope.where("sketch NOT NULL").rows(catalogue, "id, sketch"):
+    for photo_id, sketch in scope.with_sketch().rows(catalogue, "id", "sketch"):
         by_pair[main_colours(sketch)[:2]].append(photo_id)
     groups: dict[tuple[str, ...], list[int]] = defaultdict(list)
     for pair, photo_ids in by_pair.items():

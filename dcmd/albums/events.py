@@ -3,17 +3,18 @@
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import partial
 from itertools import count
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dcmd.albums.scope import EVERYTHING, Scope
 from dcmd.catalogue.database import Catalogue
+from dcmd.catalogue.scope import EVERYTHING, Scope
 from dcmd.vision.evidence import OTHER
 
 _HOUR, _DAY = 3600, 86400
@@ -31,19 +32,21 @@ _NUMBERED_BY_CAMERA = re.compile(rb"\w{4}\d{4}\.\w+")
 
 _SHOT = np.dtype(
     [
-        *[(name, "i4") for name in ("id", "folder", "camera", "category")],
+        *[(name, "i4") for name in ("id", "folder", "camera", "content")],
         ("numbered", "?"),
         ("time", "f8"),
     ]
 )
 _Shots = NDArray[np.void]
 _Indices = NDArray[np.intp]
+_Content = tuple[str, tuple[str, ...]]
+"""A category and subjects."""
 
 
 @dataclass(frozen=True)
 class Event:
     name: str
-    """Such as "2024-07-14 water". No other event of the same scope has it."""
+    """Such as "2024-07-14 beach". No other event of the same scope has it."""
     start: datetime | None
     """None, like `end`, where the photos have no date or the camera's clock was not set."""
     end: datetime | None
@@ -52,10 +55,15 @@ class Event:
     """In the order in which they were taken."""
 
 
-def events(catalogue: Catalogue, scope: Scope = EVERYTHING) -> list[Event]:
-    """Put each photo in one event. The oldest comes first, and those without a date last."""
-    categories: dict[str, int] = defaultdict(count(1).__next__, {OTHER: 0})
-    shots = np.fromiter(_read(catalogue, scope, categories), _SHOT)
+def events(
+    catalogue: Catalogue, scope: Scope = EVERYTHING, label: Callable[[str], str | None] = str
+) -> list[Event]:
+    """Put each photo in one event. The oldest comes first, and those without a date last.
+
+    `label` gives the user's word for a category or subject, or None if it is not to name events.
+    """
+    contents: dict[_Content, int] = defaultdict(count().__next__)
+    shots = np.fromiter(_read(catalogue, scope, contents), _SHOT)
     shots = shots[np.argsort(shots["folder"], kind="stable")]
     is_dated = ~np.isnan(shots["time"])
     undated: list[_Indices] = []
@@ -67,9 +75,10 @@ def events(catalogue: Catalogue, scope: Scope = EVERYTHING) -> list[Event]:
     undated += _cut(strays, np.diff(shots["folder"][strays]) != 0)
 
     names: Counter[str] = Counter()
+    event = partial(_event, contents=[*contents], label=label, names=names)
     return [
-        *(_event(shots[members], [*categories], names, is_dated=True) for members in dated),
-        *(_event(shots[members], [*categories], names, is_dated=False) for members in undated),
+        *(event(shots[members], is_dated=True) for members in dated),
+        *(event(shots[members], is_dated=False) for members in undated),
     ]
 
 
@@ -79,20 +88,19 @@ def seconds(taken: str | None) -> float:
 
 
 def _read(
-    catalogue: Catalogue, scope: Scope, categories: dict[str, int]
+    catalogue: Catalogue, scope: Scope, contents: dict[_Content, int]
 ) -> Iterator[tuple[Any, ...]]:
     folders: dict[object, int] = defaultdict(count().__next__)
     cameras: dict[object, int] = defaultdict(count().__next__)
-    columns = "id, volume, path, category, taken, camera, camera_serial"
-    for photo_id, volume, path, category, taken, *camera in scope.rows(
-        catalogue, columns, order="volume, path"
-    ):
+    fields = "id", "volume", "path", "category", "subjects", "taken", "camera", "camera_serial"
+    rows = scope.rows(catalogue, *fields, order="path")
+    for photo_id, volume, path, category, subjects, taken, *camera in rows:
         folder, name = os.path.split(path)
         yield (
             photo_id,
             folders[volume, folder],
             cameras[tuple(camera)],
-            categories[category or OTHER],
+            contents[category or OTHER, subjects],
             _NUMBERED_BY_CAMERA.fullmatch(name) is not None,
             seconds(taken),
         )
@@ -158,16 +166,28 @@ def _cut(members: _Indices, is_break: NDArray[np.bool]) -> list[_Indices]:
     return np.split(members, np.flatnonzero(is_break) + 1) if len(members) else []
 
 
-def _event(shots: _Shots, categories: list[str], names: Counter[str], is_dated: bool) -> Event:
-    counts = np.bincount(shots["category"])
-    counts[categories.index(OTHER)] = 0
-    category = categories[counts.argmax()] if counts.max() >= _MAIN_SHARE * len(shots) else None
+def _event(
+    shots: _Shots,
+    contents: list[_Content],
+    label: Callable[[str], str | None],
+    names: Counter[str],
+    is_dated: bool,
+) -> Event:
+    shown = [contents[index] for index in shots["content"].tolist()]
+    categories = Counter(category for category, _ in shown if category != OTHER)
+    subjects = Counter(word for _, subjects in shown for word in map(label, subjects) if word)
+    category, subject = (_main(counts, len(shots)) for counts in (categories, subjects))
+    subject = subject or (category and label(category))
     start = _moment(np.nanmin(shots["time"])) if is_dated else None
     end = _moment(np.nanmax(shots["time"])) if is_dated else None
-    name = f"{start.date() if start else 'undated'} {category or ''}".strip()
+    name = f"{start.date() if start else 'undated'} {subject or ''}".strip()
     names[name] += 1
     suffix = f" ({names[name]})" if names[name] > 1 else ""
     return Event(name + suffix, start, end, category, shots["id"].tolist())
+
+
+def _main(counts: Counter[str], photos: int) -> str | None:
+    return next((name for name, n in counts.most_common(1) if n >= _MAIN_SHARE * photos), None)
 
 
 def _moment(time: float) -> datetime:

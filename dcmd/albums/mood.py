@@ -30,12 +30,8 @@ _AUDIO = {".aac", ".flac", ".m4a", ".mp3", ".oga", ".ogg", ".opus", ".wav"}
 
 def mood_of(catalogue: Catalogue, photo_ids: Sequence[int]) -> str:
     """The one of MOODS whose colours stand out most. The first, if no photo has a sketch."""
-    query = "SELECT sketch FROM photos WHERE id = ? AND sketch NOT NULL"
-    samples = [
-        shares(sketch)
-        for photo_id in photo_ids[:: len(photo_ids) // _MOST_SAMPLES + 1]
-        for (sketch,) in catalogue.sql.execute(query, (photo_id,))
-    ]
+    chosen = catalogue.photos(photo_ids[:: len(photo_ids) // _MOST_SAMPLES + 1])
+    samples = [shares(photo.sketch) for photo in chosen if photo.sketch]
     if not samples:
         return MOODS[0]
     share = dict(zip(COLOURS, np.mean(samples, axis=0).tolist(), strict=True))

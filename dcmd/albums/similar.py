@@ -1,10 +1,11 @@
-"""Bursts, retakes and exact copies."""
+"""Bursts and retakes."""
 
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, pairwise
+from typing import Self
 
 import numpy as np
 
@@ -13,8 +14,9 @@ from dcmd.albums.blur import blur_of
 from dcmd.albums.events import seconds
 from dcmd.albums.likeness import outline, place
 from dcmd.albums.neighbours import nearest, unit
-from dcmd.albums.scope import EVERYTHING, Scope
 from dcmd.catalogue.database import Catalogue
+from dcmd.catalogue.records import Photo
+from dcmd.catalogue.scope import EVERYTHING, Scope
 from dcmd.disk.volumes import mounted_volumes
 
 # tools/bench_similar.py shows what other values would give.
@@ -37,13 +39,28 @@ class SimilarGroup:
 
 
 @dataclass(frozen=True)
-class Look:
+class Appearance:
     """All that two photos are compared by."""
 
     sketch: bytes
     scene: bytes | None
     taken: str | None = None
     camera: str = ""
+    scene_model: str = ""
+
+    @classmethod
+    def of(cls, photo: Photo) -> Self | None:
+        camera = photo.camera + photo.camera_serial
+        if photo.sketch is None:
+            return None
+        return cls(photo.sketch, photo.scene, photo.taken, camera, photo.scene_model)
+
+    def cosine(self, other: Self) -> float | None:
+        """Of the two scenes. None unless one model has described both."""
+        if not (self.scene and other.scene and self.scene_model == other.scene_model):
+            return None
+        a, b = unit(np.frombuffer(self.scene + other.scene, np.int8).reshape(2, -1))
+        return float(a @ b)
 
 
 def similar_groups(catalogue: Catalogue, scope: Scope = EVERYTHING) -> list[SimilarGroup]:
@@ -58,7 +75,7 @@ def similar_groups(catalogue: Catalogue, scope: Scope = EVERYTHING) -> list[Simi
 
     for a, b in _candidates(catalogue, scope):
         first, second = sorted((leader(a), leader(b)))
-        if first != second and is_retake(_look(catalogue, a), _look(catalogue, b)):
+        if first != second and is_retake(_appearance(catalogue, a), _appearance(catalogue, b)):
             leaders[first] = leaders[second] = first
     groups = defaultdict(list)
     for photo_id in sorted(leaders):
@@ -67,59 +84,48 @@ def similar_groups(catalogue: Catalogue, scope: Scope = EVERYTHING) -> list[Simi
 
 
 def sharpest(catalogue: Catalogue, photo_ids: list[int]) -> int | None:
-    scores = {i: score for i in photo_ids if (score := blur_of(catalogue, i)) is not None}
+    measured = ((photo.id, blur_of(catalogue, photo)) for photo in catalogue.photos(photo_ids))
+    scores = {photo_id: score for photo_id, score in measured if score is not None}
     return min(scores, key=scores.__getitem__, default=None)
 
 
-def exact_copies(catalogue: Catalogue, scope: Scope = EVERYTHING) -> list[list[int]]:
-    """The ids of files with the same picture data, where one of them at least is in scope."""
-    copied = "SELECT picture FROM photos GROUP BY picture HAVING count(*) > 1"
-    in_scope = {p for (p,) in scope.where(f"picture IN ({copied})").rows(catalogue, "picture")}
-    rows = Scope(f"picture IN ({copied})").rows(catalogue, "picture, id", order="picture, id")
-    groups = (
-        [photo_id for _, photo_id in copies]
-        for picture, copies in groupby(rows, key=lambda row: row[0])
-        if picture in in_scope
-    )
-    return sorted(group for group in groups if len(group) > 1)
-
-
-def is_retake(a: Look | None, b: Look | None) -> bool:
+def is_retake(a: Appearance | None, b: Appearance | None) -> bool:
     if a is None or b is None:
         return False
     rough = place(a.sketch, b.sketch)
     apart = abs(seconds(a.taken) - seconds(b.taken))
     if apart > 0 and a.camera == b.camera:  # Equal times may only mean a clock that stands still.
-        scenes = cosine(a.scene, b.scene) if a.scene and b.scene else _UNKNOWN_COSINE
+        scenes = _UNKNOWN_COSINE if (cosine := a.cosine(b)) is None else cosine
         likeness = (scenes + rough.overlap) / 2
         if any(apart <= longest and likeness >= least for longest, least in _ALLOWANCES):
             return True
     return rough.overlap >= _LEAST_OVERLAP and agreement(a.sketch, b.sketch, rough) >= SAME_PICTURE
 
 
-def cosine(first: bytes, second: bytes) -> float:
-    a, b = unit(np.frombuffer(first + second, np.int8).reshape(2, -1))
-    return float(a @ b)
-
-
 def _candidates(catalogue: Catalogue, scope: Scope) -> Iterator[tuple[int, int]]:
     """A few pairs for each photo: its neighbours in time, and those that look most like it."""
-    with_scene, without, timed = _Pool(), _Pool(), []
+    by_model: defaultdict[str, _Pool] = defaultdict(_Pool)
+    outlines, timed = _Pool(), []
     inserted = {"", *(volume.key for volume in mounted_volumes())}
-    columns = "picture, volume, id, taken, scene, iif(scene IS NULL, sketch, NULL)"
-    rows = scope.where("sketch NOT NULL").rows(catalogue, columns, order="picture")
-    for _, copies in groupby(rows, key=lambda row: row[0]):
-        *_, photo_id, taken, scene, sketch = min(
+    scope = scope.with_sketch()
+    models = {model for model, scene in scope.rows(catalogue, "scene_model", "scene") if scene}
+    fields = "picture_hash", "volume", "id", "taken", "scene", "scene_model", "sketch"
+    for _, copies in groupby(scope.rows(catalogue, *fields, order="picture"), lambda row: row[0]):
+        *_, photo_id, taken, scene, model, sketch = min(
             copies, key=lambda row: (row[1] not in inserted, row[4] is None, row[2])
         )
-        (with_scene if scene else without).add(photo_id, scene or outline(sketch).tobytes())
+        if scene:
+            by_model[model].add(photo_id, scene)
+        if not scene or len(models) > 1:  # Only sketches can link the photos of two models.
+            outlines.add(photo_id, outline(sketch).tobytes())
         if taken:
             timed.append((seconds(taken), photo_id))
     for (earlier, a), (later, b) in pairwise(sorted(timed)):
         if later - earlier <= _BURST_SECONDS:
             yield a, b
-    yield from with_scene.pairs(_LEAST_COSINE)
-    yield from without.pairs(_LEAST_OUTLINE_COSINE)
+    for scenes in by_model.values():
+        yield from scenes.pairs(_LEAST_COSINE)
+    yield from outlines.pairs(_LEAST_OUTLINE_COSINE)
 
 
 class _Pool:
@@ -144,6 +150,6 @@ class _Pool:
                     yield self._ids[index], self._ids[other]
 
 
-def _look(catalogue: Catalogue, photo_id: int) -> Look | None:
-    query = "SELECT sketch, scene, taken, camera || camera_serial FROM photos WHERE id = ?"
-    return next((Look(*row) for row in catalogue.sql.execute(query, (photo_id,))), None)
+def _appearance(catalogue: Catalogue, photo_id: int) -> Appearance | None:
+    photo = catalogue.photo(photo_id)
+    return Appearance.of(photo) if photo else None

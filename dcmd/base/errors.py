@@ -11,3 +11,11 @@ class RefusedError(DcmdError):
 
 class ModelError(DcmdError):
     """A model file is missing, damaged or of another version."""
+
+
+class CatalogueError(DcmdError):
+    """The catalogue cannot be read or written. No photo is at fault, so a later try may work."""
+
+    def __init__(self, message: str, errno: int | None = None) -> None:
+        super().__init__(message)
+        self.errno = errno

@@ -1,4 +1,4 @@
-"""The eight EXIF orientations."""
+"""The eight EXIF orientations: a clockwise turn, after a mirror for four of them."""
 
 from typing import cast
 
@@ -6,6 +6,7 @@ import cv2
 
 from dcmd.base.images import TURNS, Image, turned
 
+ORIENTATIONS = range(1, 9)
 # Each step along a ring turns the displayed picture a quarter clockwise.
 _PLAIN, _MIRRORED = (1, 6, 3, 8), (2, 7, 4, 5)
 
@@ -16,14 +17,33 @@ def compose(orientation: int, degrees: int) -> int:
     return ring[(ring.index(orientation) + degrees // 90) % 4]
 
 
-def displayed(image: Image, orientation: int) -> Image:
-    """The stored picture as a viewer shows it."""
-    ring = _MIRRORED if orientation in _MIRRORED else _PLAIN
-    if ring is _MIRRORED:
-        image = cast(Image, cv2.flip(image, 1))
-    return turned(image, 90 * ring.index(orientation))
-
-
 def turn_between(before: int, after: int) -> int | None:
     """The clockwise turn that leads from one tag to the other. None if it takes a mirror too."""
     return next((turn for turn in TURNS if compose(before, turn) == after), None)
+
+
+def combined(first: int, second: int) -> int:
+    """The tag that does what `first` does, and then what `second` does."""
+    if second in _MIRRORED:
+        first = compose(1 if first in _MIRRORED else 2, -_turn_of(first))
+    return compose(first, _turn_of(second))
+
+
+def displayed(image: Image, orientation: int) -> Image:
+    """The stored picture as a viewer shows it."""
+    if orientation in _MIRRORED:
+        image = cast(Image, cv2.flip(image, 1))
+    return turned(image, _turn_of(orientation))
+
+
+def redisplayed(image: Image, shown: int, wanted: int) -> Image:
+    """A picture that is displayed under one tag, as it would be under another."""
+    return displayed(image, next(o for o in ORIENTATIONS if combined(shown, o) == wanted))
+
+
+def displayed_size(width: int, height: int, orientation: int) -> tuple[int, int]:
+    return (height, width) if _turn_of(orientation) % 180 else (width, height)
+
+
+def _turn_of(orientation: int) -> int:
+    return 90 * (_MIRRORED if orientation in _MIRRORED else _PLAIN).index(orientation)

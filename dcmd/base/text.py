@@ -1,6 +1,17 @@
-"""Users' text, made safe to print."""
+"""Text for people to read."""
+
+KEYWORD_RULE = "text of 1 to 60 characters, with none of |/,;"
+"""Photo managers split keywords at those."""
 
 
 def printable(text: object) -> str:
     """Escape control characters, and the bytes of a file name that is not UTF-8."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
+
+
+def counted(number: int, noun: str = "photo") -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def is_keyword(text: str) -> bool:
+    return 1 <= len(text) <= 60 and text.isprintable() and set(text).isdisjoint("|/,;")

@@ -1,57 +1,38 @@
-"""The SQLite catalogue: decisions, undo records, people's choices and examples to learn from."""
+"""The catalogue: storing records, and looking them up."""
 
-import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from dcmd.base.errors import DcmdError
-from dcmd.catalogue.records import Choice, Edit, Example, Photo
-
-FILE = "catalogue.sqlite"
-
-# Step n takes a catalogue from user_version n to n + 1. Released steps never change.
-_MIGRATIONS = (
-    """
-    CREATE TABLE photos (
-        id INTEGER PRIMARY KEY AUTOINCREMENT, volume TEXT NOT NULL, path BLOB NOT NULL,
-        stamp TEXT NOT NULL, settings TEXT NOT NULL,
-        picture BLOB NOT NULL, fingerprint BLOB NOT NULL, original BLOB NOT NULL,
-        size INTEGER NOT NULL, width INTEGER NOT NULL, height INTEGER NOT NULL,
-        orientation INTEGER NOT NULL, camera TEXT NOT NULL, camera_serial TEXT NOT NULL, taken TEXT,
-        category TEXT, category_confidence REAL, best_turn INTEGER, confidence REAL,
-        review INTEGER NOT NULL, reviewed INTEGER NOT NULL, skipped INTEGER NOT NULL, reason TEXT,
-        turned INTEGER NOT NULL, keyword TEXT, edit INTEGER, sketch BLOB, scene BLOB,
-        UNIQUE (volume, path)
-    );
-    CREATE INDEX photos_by_picture ON photos (picture, fingerprint);
-    CREATE INDEX photos_by_state ON photos (review, turned, reviewed, keyword, volume);
-    CREATE INDEX photos_for_review ON photos (
-        volume, path, review, reviewed, turned, category, picture
-    );
-    CREATE TABLE edits (
-        id INTEGER PRIMARY KEY, parent INTEGER, fingerprint BLOB NOT NULL,
-        checksum INTEGER NOT NULL, turned INTEGER NOT NULL, keyword TEXT,
-        method TEXT NOT NULL, undo BLOB NOT NULL
-    );
-    CREATE INDEX edits_by_fingerprint ON edits (fingerprint);
-    CREATE TABLE choices (
-        picture BLOB PRIMARY KEY, leave_keywords INTEGER NOT NULL,
-        leave_pixels INTEGER NOT NULL, category TEXT
-    );
-    CREATE TABLE examples (
-        picture BLOB PRIMARY KEY, image BLOB NOT NULL, is_upright INTEGER NOT NULL, category TEXT
-    );
-    CREATE TABLE blur (picture BLOB PRIMARY KEY, score REAL) WITHOUT ROWID;
-    CREATE TABLE cameras_with_sensor (camera TEXT PRIMARY KEY)
-    """,
+from dcmd.catalogue.connection import Connection
+from dcmd.catalogue.records import (
+    Blur,
+    Example,
+    KeywordVerdict,
+    Photo,
+    Picture,
+    TurnVerdict,
+    UndoRecord,
 )
-_TABLES = {Photo: "photos", Edit: "edits", Choice: "choices", Example: "examples"}
-_MOST_RELATIVES = 20
 
-Record = TypeVar("Record", Photo, Edit, Choice, Example)
+_TABLES: dict[type, str] = {
+    Photo: "photos",
+    UndoRecord: "undo_records",
+    Picture: "pictures",
+    TurnVerdict: "turn_verdicts",
+    KeywordVerdict: "keyword_verdicts",
+    Example: "examples",
+    Blur: "blur",
+}
+_MOST_RELATIVES = 50
+"""Of one picture's copies or undo records, so that many copies cost no more than a few."""
+SHOWS_SOURCE = (
+    "picture_hash IN (SELECT ?1 UNION SELECT picture_hash FROM pictures WHERE source_hash = ?1)"
+)
+
+Record = TypeVar("Record", Photo, UndoRecord, Picture, TurnVerdict, KeywordVerdict, Example, Blur)
 
 
 @dataclass(frozen=True)
@@ -63,28 +44,11 @@ class Totals:
 
 
 class Catalogue:
-    """One connection, for one thread at a time. Any number may be open at once."""
+    """For one thread at a time. Any number may be open at once. It raises CatalogueError."""
 
     def __init__(self, state_dir: Path, create: bool = True) -> None:
         """Without `create`, a catalogue that does not exist yet reads as an empty one."""
-        file = state_dir / FILE
-        try:
-            if create:
-                # It holds small copies of photos, and where and when they were taken.
-                state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self.sql = sqlite3.connect(
-                file if create or file.exists() else ":memory:",
-                timeout=60,
-                isolation_level=None,
-                check_same_thread=False,
-            )
-            self._prepare(file)
-        except PermissionError as error:
-            raise DcmdError(
-                f"this user may not use the catalogue in {state_dir}: try sudo, or --state-dir"
-            ) from error
-        except sqlite3.Error as error:
-            raise DcmdError(f"cannot open the catalogue {file}: {error}") from error
+        self.connection = Connection(state_dir, create)
 
     def __enter__(self) -> Self:
         return self
@@ -93,91 +57,138 @@ class Catalogue:
         self.close()
 
     def close(self) -> None:
-        self.sql.close()
+        self.connection.close()
 
     @contextmanager
     def durably(self) -> Iterator[None]:
-        """A transaction that survives a power cut. Others may be lost, but never half done."""
-        self.sql.execute("PRAGMA synchronous = FULL")
-        try:
-            with self.sql:
-                self.sql.execute("BEGIN IMMEDIATE")
-                yield
-        finally:
-            self.sql.execute("PRAGMA synchronous = NORMAL")
+        """A transaction that survives a power cut."""
+        with self.connection.transaction(is_durable=True):
+            yield
+        self.connection.check_on_disk()
+
+    def together(self) -> AbstractContextManager[None]:
+        """A quicker transaction, which a power cut may lose, but never leaves half done."""
+        return self.connection.transaction(is_durable=False)
 
     def save(self, record: Record) -> Record:
         """Store a record in place of any with the same key, and return it with its id."""
-        columns = record.__slots__
-        cursor = self.sql.execute(
-            f"REPLACE INTO {_TABLES[type(record)]} ({', '.join(columns)})"
-            f" VALUES ({', '.join('?' * len(columns))})",
-            [getattr(record, column) for column in columns],
-        )
-        return replace(record, id=cursor.lastrowid) if isinstance(record, Photo | Edit) else record
+        row = self._replace(record)
+        return replace(record, id=row) if isinstance(record, Photo | UndoRecord) else record
 
-    def select(self, kind: type[Record], clauses: str = "", *values: Any) -> Iterator[Record]:
-        """Stream records. `clauses` is SQL written in the source; all else goes in `values`."""
-        columns = kind.__slots__
-        query = f"SELECT {', '.join(columns)} FROM {_TABLES[kind]} {clauses}"
-        for row in self.sql.execute(query, values):
-            yield kind(**dict(zip(columns, row, strict=True)))
+    def delete(self, record: Photo | UndoRecord) -> None:
+        self.connection.run(f"DELETE FROM {_TABLES[type(record)]} WHERE id = ?", record.id)
 
-    def first(self, kind: type[Record], clauses: str, *values: Any) -> Record | None:
-        records: list[Record] = list(self.select(kind, f"{clauses} LIMIT 1", *values))
-        return records[0] if records else None
-
-    def photo_at(self, volume: str, path: bytes) -> Photo | None:
-        return self.first(Photo, "WHERE volume = ? AND path = ?", volume, path)
-
-    def photos_showing(self, picture: bytes) -> list[Photo]:
-        return list(self.select(Photo, "WHERE picture = ? LIMIT ?", picture, _MOST_RELATIVES))
-
-    def edit(self, edit_id: int | None) -> Edit | None:
-        return self.first(Edit, "WHERE id = ?", edit_id)
-
-    def edit_that_made(self, fingerprint: bytes) -> Edit | None:
-        return self.first(Edit, "WHERE fingerprint = ? ORDER BY id DESC", fingerprint)
-
-    def choice(self, picture: bytes) -> Choice | None:
-        return self.first(Choice, "WHERE picture = ?", picture)
-
-    def forget_example(self, picture: bytes) -> None:
-        self.sql.execute("DELETE FROM examples WHERE picture = ?", (picture,))
-
-    def forget_all_examples(self) -> None:
-        self.sql.execute("DELETE FROM examples")
-
-    def newest_examples(self, most: int) -> list[Example]:
-        """Categories take turns, so that many confirmations never crowd out a taught one."""
-        rank = "row_number() OVER (PARTITION BY category ORDER BY rowid DESC)"
-        chosen = f"SELECT rowid FROM examples ORDER BY {rank} LIMIT ?"
-        return list(self.select(Example, f"WHERE rowid IN ({chosen})", most))
-
-    def has_sensor(self, camera: str) -> bool:
-        query = "SELECT 1 FROM cameras_with_sensor WHERE camera = ?"
-        return bool(self.sql.execute(query, (camera,)).fetchall())
-
-    def remember_sensor(self, camera: str) -> None:
-        self.sql.execute("INSERT OR IGNORE INTO cameras_with_sensor VALUES (?)", (camera,))
+    def revision(self) -> int:
+        """A number that changes whenever another connection changes the catalogue."""
+        [(revision,)] = self.connection.rows("PRAGMA data_version")
+        return int(revision)
 
     def totals(self) -> Totals:
-        query = "SELECT count(*), total(turned != 0), count(keyword), total(review) FROM photos"
-        return Totals(*map(int, self.sql.execute(query).fetchone()))
+        sums = "count(*), total(turned != 0), total(keywords != '[]'), total(review)"
+        [totals] = self.connection.rows(f"SELECT {sums} FROM photos")
+        return Totals(*map(int, totals))
 
-    def _prepare(self, file: Path) -> None:
-        if self._version() > len(_MIGRATIONS):
-            raise DcmdError(f"{file} was written by a newer dcmd: upgrade this one")
-        self.sql.execute("PRAGMA journal_mode = WAL")
-        self.sql.execute("PRAGMA synchronous = NORMAL")
-        self.sql.execute("PRAGMA cache_size = -512")
-        if self._version() < len(_MIGRATIONS):
-            with self.durably():
-                # Read again under the lock: another process may have come first.
-                for migration in _MIGRATIONS[self._version() :]:
-                    for statement in migration.split(";"):
-                        self.sql.execute(statement)
-                self.sql.execute(f"PRAGMA user_version = {len(_MIGRATIONS)}")
+    def photo(self, photo_id: int) -> Photo | None:
+        return self._first(Photo, "id = ?", photo_id)
 
-    def _version(self) -> int:
-        return int(self.sql.execute("PRAGMA user_version").fetchone()[0])
+    def photos(self, photo_ids: Iterable[int]) -> Iterator[Photo]:
+        return filter(None, map(self.photo, photo_ids))
+
+    def photo_at(self, volume: str, path: bytes) -> Photo | None:
+        return self._first(Photo, "volume = ? AND path = ?", volume, path)
+
+    def copies_of(self, source_hash: bytes, inode: str = "") -> list[Photo]:
+        """Photos of one picture: those with this inode first, and then the newest."""
+        condition = f"{SHOWS_SOURCE} ORDER BY inode != ?2, id DESC LIMIT ?3"
+        return self._select(Photo, condition, source_hash, inode, _MOST_RELATIVES)
+
+    def save_verdict(self, verdict: TurnVerdict | KeywordVerdict) -> None:
+        """The next run then looks at every copy of the picture, to apply it."""
+        self._replace(verdict)
+        reopen = f"UPDATE photos SET settings = '' WHERE {SHOWS_SOURCE}"
+        self.connection.run(reopen, verdict.source_hash)
+
+    def set_whole_picture_hash(self, photo: Photo, digest: bytes) -> None:
+        """It is left out if the record has changed since `photo` was read."""
+        statement = "UPDATE photos SET whole_picture_hash = ? WHERE id = ? AND stamp = ?"
+        self.connection.run(statement, digest, photo.id, photo.stamp)
+
+    def set_scene(self, photo: Photo, model: str, scene: bytes | None) -> None:
+        statement = "UPDATE photos SET scene_model = ?, scene = ? WHERE id = ? AND stamp = ?"
+        self.connection.run(statement, model, scene, photo.id, photo.stamp)
+
+    def names_in_use(self) -> tuple[list[str], list[str]]:
+        """Every category, and every subject or keyword, that some photo has."""
+        categories = "SELECT DISTINCT category FROM photos WHERE category NOT NULL"
+        words = "SELECT value FROM photos, json_each(photos.{})"
+        keywords = f"{words.format('subjects')} UNION {words.format('keywords')}"
+        rows = self.connection.rows
+        return [name for (name,) in rows(categories)], [word for (word,) in rows(keywords)]
+
+    def picture(self, picture_hash: bytes) -> Picture:
+        known = self._first(Picture, "picture_hash = ?", picture_hash)
+        return known or Picture(picture_hash=picture_hash, source_hash=picture_hash)
+
+    def turn_verdict(self, source_hash: bytes) -> TurnVerdict | None:
+        return self._first(TurnVerdict, "source_hash = ?", source_hash)
+
+    def keyword_verdict(self, source_hash: bytes) -> KeywordVerdict | None:
+        return self._first(KeywordVerdict, "source_hash = ?", source_hash)
+
+    def blur(self, picture_hash: bytes) -> Blur | None:
+        return self._first(Blur, "picture_hash = ?", picture_hash)
+
+    def undo_chain(self, newest: int | None) -> Iterator[UndoRecord]:
+        """Yield a photo's undo records, from the newest back."""
+        while record := self._first(UndoRecord, "id = ?", newest):
+            yield record
+            newest = record.parent
+
+    def undo_records_of(self, source_hash: bytes, content_hash: bytes) -> list[UndoRecord]:
+        """Those of any file with this picture or these bytes, the newest first. No recipes."""
+        condition = "source_hash = ? OR content_hash = ? ORDER BY id DESC LIMIT ?"
+        return self._select(
+            UndoRecord, condition, source_hash, content_hash, _MOST_RELATIVES, without="recipe"
+        )
+
+    def equal_undo_record(self, record: UndoRecord) -> UndoRecord | None:
+        """A card that is copied in every night is edited alike every night."""
+        condition = "content_hash = ? AND parent IS ? AND source_hash IS ? AND recipe = ?"
+        values = record.content_hash, record.parent, record.source_hash, record.recipe
+        found = self._select(UndoRecord, condition, *values)
+        equal = (r for r in found if r == replace(record, id=r.id, written_ns=r.written_ns))
+        return next(equal, None)
+
+    def newest_examples(self, most: int) -> list[Example]:
+        """The newest of each category in rotation, so that none is crowded out by another."""
+        rank = "row_number() OVER (PARTITION BY category ORDER BY rowid DESC)"
+        chosen = f"SELECT rowid FROM examples ORDER BY {rank} LIMIT ?"
+        return self._select(Example, f"rowid IN ({chosen})", most)
+
+    def forget_examples_of(self, source_hash: bytes) -> None:
+        self.connection.run(f"DELETE FROM examples WHERE {SHOWS_SOURCE}", source_hash)
+
+    def forget_all_examples(self) -> None:
+        self.connection.run("DELETE FROM examples")
+
+    def _replace(self, record: Any) -> int | None:
+        columns = record.__slots__
+        return self.connection.run(
+            f"REPLACE INTO {_TABLES[type(record)]} ({', '.join(columns)})"
+            f" VALUES ({', '.join('?' * len(columns))})",
+            *(getattr(record, column) for column in columns),
+        )
+
+    def _select(
+        self, kind: type[Record], condition: str, *values: object, without: str = ""
+    ) -> list[Record]:
+        columns = kind.__slots__
+        wanted = ", ".join("x''" if column == without else column for column in columns)
+        rows = self.connection.rows(
+            f"SELECT {wanted} FROM {_TABLES[kind]} WHERE {condition}", *values
+        )
+        return [kind(**dict(zip(columns, row, strict=True))) for row in rows]
+
+    def _first(self, kind: type[Record], condition: str, *values: object) -> Record | None:
+        records: list[Record] = self._select(kind, condition, *values)
+        return records[0] if records else None

@@ -9,17 +9,20 @@ import click
 
 from dcmd.albums.blur import blurred
 from dcmd.albums.colours import colour_groups
+from dcmd.albums.copies import exact_copies
 from dcmd.albums.events import Event, events
 from dcmd.albums.mood import choose_tracks, mood_of, write_playlist
-from dcmd.albums.scope import EVERYTHING, Scope
-from dcmd.albums.similar import exact_copies, sharpest, similar_groups
+from dcmd.albums.similar import sharpest, similar_groups
 from dcmd.base.errors import DcmdError
+from dcmd.base.text import counted
 from dcmd.catalogue.database import Catalogue
+from dcmd.catalogue.scope import EVERYTHING, Scope
 from dcmd.cli import listing
 from dcmd.cli.export import export_albums
-from dcmd.cli.listing import Locator, counted, note
+from dcmd.cli.listing import Locator, note
 from dcmd.cli.options import with_config
 from dcmd.config import Config
+from dcmd.process.wording import Wording
 
 _HEADINGS = {
     "events": "Events",
@@ -46,7 +49,7 @@ class _Group:
     "kinds",
     type=click.Choice(list(_HEADINGS), case_sensitive=False),
     multiple=True,
-    help="List one kind of group. `similar` and `blurred` read the photos not measured yet.",
+    help="List one kind of group. `copies`, `similar` and `blurred` may read photos whole.",
 )
 @click.option("--event", metavar="NAME", help="Keep to this event, or to all whose name starts so.")
 @click.option(
@@ -86,7 +89,7 @@ def command(
     music = music or config.music_dir
     with Catalogue(config.state_dir, create=False) as catalogue:
         scope = listing.scope_of(catalogue, config, path)
-        albums = events(catalogue, scope)
+        albums = events(catalogue, scope, Wording(config.keywords).listed_as)
         if event is not None:
             albums = _named(albums, event)
             scope = EVERYTHING.among(i for album in albums for i in album.photo_ids)
@@ -131,6 +134,7 @@ def _groups(
         case "copies":
             yield from map(_Group, exact_copies(catalogue, scope))
         case "similar":
+            listing.describe_scenes(catalogue, config, scope)
             groups = [group.photo_ids for group in similar_groups(catalogue, scope)]
             listing.measure_blur(catalogue, config, scope.among(i for g in groups for i in g))
             yield from (_Group(group, sharpest=sharpest(catalogue, group)) for group in groups)

@@ -13,9 +13,10 @@ from tqdm import tqdm
 from dcmd.albums.events import Event
 from dcmd.albums.export import Copy, Exporter
 from dcmd.albums.mood import choose_tracks, mood_of, write_playlist
+from dcmd.base.text import counted
 from dcmd.catalogue.database import Catalogue
 from dcmd.cli import listing
-from dcmd.cli.listing import Locator, counted, note
+from dcmd.cli.listing import Locator, note
 from dcmd.config import Config
 from dcmd.disk.safewrite import SafeWriter
 

@@ -2,6 +2,8 @@
 
 import json
 import re
+import unicodedata
+from collections.abc import Iterable
 from datetime import date
 from pathlib import Path
 
@@ -9,17 +11,19 @@ import click
 
 from dcmd.albums.blur import BLURRED_FROM, blur_of
 from dcmd.albums.colours import COLOURS, main_colours
-from dcmd.albums.scope import EVERYTHING
-from dcmd.albums.search import Query, by_blur, find, look_at
+from dcmd.albums.search import Query, appearance_of, by_blur, find
 from dcmd.base.text import printable
 from dcmd.catalogue.database import Catalogue
 from dcmd.catalogue.records import Photo
+from dcmd.catalogue.scope import EVERYTHING, Scope
 from dcmd.cli import listing
 from dcmd.cli.options import with_config
 from dcmd.config import Config
+from dcmd.process.judge import Judge
+from dcmd.process.wording import Wording
 from dcmd.vision.evidence import CATEGORIES
 
-_ROW = "{:16}  {:9}  {:20.20}  {:20}  {:>4}  {}"
+_ROW = "{:16}  {:9}  {:10}  {:20.20}  {:20}  {:>4}  {}"
 
 
 def _period(_: click.Context, __: click.Parameter, text: str | None) -> str | None:
@@ -45,6 +49,16 @@ def _period(_: click.Context, __: click.Parameter, text: str | None) -> str | No
     multiple=True,
     help=f"{', '.join(CATEGORIES)}, or one that you have taught. Repeat it for any of several.",
 )
+@click.option(
+    "--keyword",
+    "keywords",
+    metavar="WORD",
+    multiple=True,
+    help="What the photo shows, such as dog or beach. Repeat it for all of several.",
+)
+@click.option("--list-keywords", is_flag=True, help="Print the keywords that dcmd can give.")
+@click.option("--review", is_flag=True, help="Photos in doubt, the likeliest to need a turn first.")
+@click.option("--turned", is_flag=True, help="Photos that dcmd has turned.")
 @click.option("--date", "during", metavar="DATE", callback=_period, help="2024, 2024-07 or a day.")
 @click.option("--since", metavar="DATE", callback=_period, help="In or after a year, month or day.")
 @click.option("--until", metavar="DATE", callback=_period, help="In or before one.")
@@ -63,7 +77,7 @@ def _period(_: click.Context, __: click.Parameter, text: str | None) -> str | No
 @click.option(
     "--like",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="Photos like this JPEG, the closest first.",
+    help="Photos like this one, the closest first.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON line for each photo.")
 @listing.null_option
@@ -72,6 +86,10 @@ def command(
     config: Config,
     path: Path | None,
     categories: tuple[str, ...],
+    keywords: tuple[str, ...],
+    list_keywords: bool,
+    review: bool,
+    turned: bool,
     during: str | None,
     since: str | None,
     until: str | None,
@@ -87,16 +105,23 @@ def command(
         raise click.UsageError("choose --json or --null")
     if during and (since or until):
         raise click.UsageError("choose --date, or --since and --until")
+    wording = Wording(config.keywords)
+    if list_keywords:
+        _list_keywords(config, wording)
+        return
     with Catalogue(config.state_dir, create=False) as catalogue:
         scope = listing.scope_of(catalogue, config, path)
-        query = Query(
-            categories=_spelled_as_stored(categories, catalogue),
-            since=since or during,
-            until=until or during,
-            camera=camera,
-            colours=tuple(colour.replace("gray", "grey") for colour in colours),
-            like=look_at(catalogue, config, like) if like else None,
-        )
+        scope = scope.taken_between(since or during, until or during)
+        scope = _narrowed_by_names(scope, catalogue, config, categories, keywords)
+        scope = scope.to_review() if review else scope
+        scope = scope.turned() if turned else scope
+        appearance = None
+        if like:
+            judge = Judge(config)
+            appearance = appearance_of(catalogue, judge, like)
+            listing.describe_scenes(catalogue, config, scope, judge)
+        colours = tuple(colour.replace("gray", "grey") for colour in colours)
+        query = Query(camera, colours, appearance, by_doubt=review)
         photo_ids = find(catalogue, query, scope)
         if blurred is not None:
             listing.measure_blur(catalogue, config, EVERYTHING.among(photo_ids))
@@ -108,29 +133,62 @@ def command(
             listing.note("No photo matches.")
         else:
             if not as_json:
-                print(_ROW.format("Taken", "Category", "Camera", "Colours", "Blur", "Path"))
+                print(_ROW.format("Taken", "Category", "Turn", "Camera", "Colours", "Blur", "Path"))
             for photo, place in found:
-                score = blur_of(catalogue, photo.id or 0)
-                print((_json_line if as_json else _row)(photo, place, score))
+                score = blur_of(catalogue, photo)
+                print(
+                    _json_line(photo, place, score)
+                    if as_json
+                    else _row(photo, place, score, wording)
+                )
 
 
-def _spelled_as_stored(names: tuple[str, ...], catalogue: Catalogue) -> tuple[str, ...]:
-    if not names:
-        return ()
-    stored = catalogue.sql.execute("SELECT DISTINCT category FROM photos WHERE category NOT NULL")
-    known = dict.fromkeys([*CATEGORIES, *(name for (name,) in stored)])
-    wanted = {name.casefold() for name in names}
-    if unknown := wanted - {name.casefold() for name in known}:
-        raise click.BadParameter(
-            f"{min(unknown)!r} is not one of {', '.join(known)}", param_hint="--category"
-        )
-    return tuple(name for name in known if name.casefold() in wanted)
+def _list_keywords(config: Config, wording: Wording) -> None:
+    for name in Judge(config).vocabulary:
+        word = wording.word(name)
+        print(printable(name if word == name else f"{name}: {word or 'not written'}"))
 
 
-def _row(photo: Photo, path: Path | None, score: float | None) -> str:
+def _narrowed_by_names(
+    scope: Scope,
+    catalogue: Catalogue,
+    config: Config,
+    categories: tuple[str, ...],
+    keywords: tuple[str, ...],
+) -> Scope:
+    if not (categories or keywords):
+        return scope
+    wording = Wording(config.keywords)
+    stored_categories, stored_words = catalogue.names_in_use()
+    known = [*CATEGORIES, *stored_categories]
+    if categories:
+        spellings = (_spellings(text, known, wording, "--category") for text in categories)
+        scope = scope.in_categories([name for names in spellings for name in names])
+    if keywords:
+        known = [*Judge(config).vocabulary, *stored_words]
+    for text in keywords:
+        scope = scope.showing(_spellings(text, known, wording, "--keyword"))
+    return scope
+
+
+def _spellings(text: str, known: Iterable[str], wording: Wording, option: str) -> list[str]:
+    """The stored names that `text` means, in any letter case and in the user's own wording."""
+    labels = {name: wording.label(name) for name in known}
+    wanted = unicodedata.normalize("NFC", text).strip().casefold()
+    if found := [n for n, label in labels.items() if wanted in (n.casefold(), label.casefold())]:
+        return found
+    choices = ", ".join(dict.fromkeys(labels.values()))
+    raise click.BadParameter(f"{text!r} is not one of {printable(choices)}", param_hint=option)
+
+
+def _row(photo: Photo, path: Path | None, score: float | None, wording: Wording) -> str:
+    turn = f"{photo.turned}°" if photo.turned else "-"
+    if photo.review:
+        turn = f"{photo.suggested_turn}°? {photo.suggestion_chance:.0%}"
     return _ROW.format(
         photo.taken[:16].replace("T", " ") if photo.taken else "-",
-        photo.category or "-",
+        wording.label(photo.category or "-"),
+        turn,
         printable(photo.camera) or "-",
         " ".join(main_colours(photo.sketch)) or "-",
         "-" if score is None else f"{score:.1f}",
@@ -145,9 +203,20 @@ def _json_line(photo: Photo, path: Path | None, score: float | None) -> str:
             "absent": None if path else listing.on_card(photo),
             "taken": photo.taken,
             "category": photo.category,
+            "keywords": photo.keywords,
+            "subjects": photo.subjects,
+            "review": photo.review,
+            "turn": photo.suggested_turn if photo.review else photo.turned,
+            "confidence": _confidence(photo),
             "camera": photo.camera or None,
             "colours": main_colours(photo.sketch),
             "blur": score and round(score, 2),
             "blurred": score and score >= BLURRED_FROM,
         }
     )
+
+
+def _confidence(photo: Photo) -> float | None:
+    """That the suggested turn is right or, where there is none, the picture's own `best_turn`."""
+    confidence = photo.suggestion_chance if photo.review else photo.confidence
+    return confidence and round(confidence, 4)

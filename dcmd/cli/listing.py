@@ -10,16 +10,17 @@ from pathlib import Path
 import click
 from tqdm import tqdm
 
-from dcmd.albums import blur
-from dcmd.albums.scope import EVERYTHING, Scope, photos_by_id
+from dcmd.albums import blur, scenes
 from dcmd.base.errors import DcmdError
-from dcmd.base.text import printable
+from dcmd.base.text import counted, printable
 from dcmd.catalogue.database import Catalogue
 from dcmd.catalogue.records import Photo
+from dcmd.catalogue.scope import EVERYTHING, Scope
 from dcmd.config import Config
 from dcmd.daemon.status import is_daemon_idle
 from dcmd.disk.places import locate
 from dcmd.disk.volumes import mounted_volumes
+from dcmd.process.judge import Judge
 
 path_argument = click.argument("path", required=False, type=click.Path(exists=True, path_type=Path))
 null_option = click.option(
@@ -29,7 +30,7 @@ null_option = click.option(
 
 def scope_of(catalogue: Catalogue, config: Config, path: Path | None) -> Scope:
     scope = Scope.under(path) if path else EVERYTHING
-    if next(scope.rows(catalogue, "id", order="volume, path"), None):
+    if not scope.is_empty(catalogue):
         return scope
     where = f"no photo in {printable(path)} is" if path else "no photos are"
     target = printable(shlex.quote(str(path))) if path else "FOLDER"
@@ -47,11 +48,25 @@ def measure_blur(catalogue: Catalogue, config: Config, scope: Scope) -> None:
     if waiting := len(photo_ids) - sum(1 for _ in bar):
         note(f"The daemon is at work, so blur is not measured yet in {counted(waiting)}.")
     elif photo_ids and (unread := blur.unmeasured(catalogue, scope)):
-        [first] = photos_by_id(catalogue, unread[:1])
+        [first] = catalogue.photos(unread[:1])
         note(
             f"Blur is not measured in {counted(len(unread))} that cannot be decoded or changed"
             f" since the last `dcmd run`, such as {shown(first, locate(first, mounted_volumes()))}."
         )
+
+
+def describe_scenes(
+    catalogue: Catalogue, config: Config, scope: Scope, judge: Judge | None = None
+) -> None:
+    """After an upgrade, have the new model describe the photos that the old one did."""
+    judge = judge or Judge(config)
+    photo_ids = scenes.outdated(catalogue, scope, judge)
+    while_idle = takewhile(lambda _: is_daemon_idle(config.state_dir), photo_ids)
+    work = scenes.describe(catalogue, judge, while_idle)
+    for _ in tqdm(
+        work, "Describing scenes", len(photo_ids), leave=False, unit="photo", disable=None
+    ):
+        pass
 
 
 class Locator:
@@ -61,7 +76,7 @@ class Locator:
 
     def __call__(self, photo_ids: Iterable[int]) -> Iterator[tuple[Photo, Path | None]]:
         """Each photo with its path, or with None if its card is not inserted."""
-        for photo in photos_by_id(self._catalogue, photo_ids):
+        for photo in self._catalogue.photos(photo_ids):
             yield photo, locate(photo, self._volumes)
 
 
@@ -91,7 +106,3 @@ def note_absent(photos: int) -> None:
 
 def note(text: str) -> None:
     tqdm.write(printable(text), sys.stderr)
-
-
-def counted(number: int, noun: str = "photo") -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"

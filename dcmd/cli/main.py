@@ -7,7 +7,9 @@ import click
 _COMMANDS = (
     "run",
     "turn",
+    "accept",
     "undo",
+    "forget",
     "serve",
     "status",
     "review",
@@ -37,4 +39,4 @@ class _LazyGroup(click.Group):
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="dcmd")
 def main() -> None:
-    """Turn camera JPEGs upright and tag them by category, in place."""
+    """Turn photos upright and tag what they show, in place."""

@@ -2,7 +2,6 @@
 
 import functools
 import mmap
-import sqlite3
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -42,8 +41,6 @@ def with_config(command: Callable[..., None]) -> Callable[..., None]:
             raise  # click ends quietly, as `dcmd find | head` expects.
         except (DcmdError, OSError) as error:
             raise click.ClickException(str(error)) from error
-        except sqlite3.Error as error:
-            raise click.ClickException(f"the catalogue cannot be used: {error}") from error
 
     return configured
 

@@ -1,17 +1,21 @@
-"""What `run`, `turn` and `undo` share: the files that arguments mean, and the report on them."""
+"""For the commands that change photos: the files that arguments mean, and the report on them."""
 
 import json
+import os
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
+from typing import NoReturn
 
 import click
 from tqdm import tqdm
 
-from dcmd.base.text import printable
+from dcmd.base.text import counted, printable
 from dcmd.disk.safewrite import SafeWriter
-from dcmd.formats.registry import is_photo_name
+from dcmd.formats.registry import is_photo_name, is_raw_name
+from dcmd.process.companions import Companions
 from dcmd.process.finding import Finder, Left
 from dcmd.process.outcome import Outcome
 
@@ -19,6 +23,13 @@ json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print one JSON line for each file, and nothing else."
 )
 paths_argument = click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path))
+dry_run_option = click.option(
+    "--dry-run", is_flag=True, help="Say what would change, and write nothing."
+)
+_SUMMARY = (
+    *("changed", "restored", "turned", "tagged", "unchanged"),
+    *("incomplete", "skipped", "failed", "to review"),
+)
 
 
 class Report:
@@ -31,19 +42,29 @@ class Report:
     def gather(
         self, arguments: Sequence[Path], finder: Finder, writer: SafeWriter | None
     ) -> list[str]:
-        """Return the JPEGs that the arguments name, after `writer` has tidied up earlier cuts."""
-        return list(dict.fromkeys(map(str, self._expand(arguments, finder, writer))))
+        """Return the photos that the arguments name, after `writer` has tidied up earlier cuts."""
+        real = lru_cache(maxsize=16)(os.path.realpath)
+        found: dict[str, str] = {}
+        for path in self._expand(arguments, finder, writer):  # One file may be named in two ways.
+            found.setdefault(f"{real(path.parent)}/{path.name}", str(path))
+        return list(found.values())
 
     def follow(self, outcomes: Iterable[Outcome], total: int) -> None:
         for outcome in tqdm(outcomes, total=total, unit="photo", leave=False, disable=None):
             self._add(outcome)
         if not self._as_json or sys.stderr.isatty():
             click.echo(self._summary(), err=self._as_json)
+        for remark in self._remarks():
+            click.echo(printable(remark), err=self._as_json)
+
+    def exit(self, is_skip_an_error: bool = True) -> NoReturn:
+        errors = ["failed", "incomplete", *["skipped"] * is_skip_an_error]
+        sys.exit(1 if any(self.counts[name] for name in errors) else 0)
 
     def _expand(
         self, arguments: Sequence[Path], finder: Finder, writer: SafeWriter | None
     ) -> Iterator[Path]:
-        recovered = set()
+        recovered, companions_in = set(), lru_cache(maxsize=1)(Companions.in_folder)
         for path in arguments:
             is_folder = path.is_dir()
             if reason := finder.reason_to_leave(path):
@@ -56,17 +77,26 @@ class Report:
                         click.echo(printable(message), err=True)
             if is_folder:
                 yield from finder.find(path, self._unreadable_folder, self.left)
+            elif is_raw_name(path.name) and path.exists():  # Or a pair would be turned twice.
+                yield path.with_name(companions_in(path.parent).lead_of(path.name))
             elif is_photo_name(path.name) or not path.exists():
                 yield path
             else:
-                self._add(Outcome(path, "skipped", "it is hidden, or not named .jpg or .jpeg"))
+                self._add(Outcome(path, "skipped", "it is hidden, or not named like a photo"))
 
     def _unreadable_folder(self, error: OSError) -> None:
         self._add(Outcome(Path(error.filename), "failed", f"cannot list it: {error.strerror}"))
 
     def _add(self, outcome: Outcome) -> None:
-        facts = {"turned": outcome.turn, "tagged": outcome.keyword, "to review": outcome.review}
-        self.counts.update(["files", outcome.status, *filter(facts.get, facts)])
+        status = "restored" if outcome.is_restored else outcome.status
+        facts = {
+            "turned": outcome.turn and not outcome.is_restored,
+            "tagged": outcome.keywords,
+            "to review": outcome.review,
+            "incomplete": outcome.is_incomplete,
+            "videos left": outcome.leaves_video,
+        }
+        self.counts.update(["files", status, *filter(facts.get, facts)])
         if self._as_json:
             tqdm.write(_json_line(outcome))
             sys.stdout.flush()
@@ -74,25 +104,33 @@ class Report:
             tqdm.write(printable(f"{outcome.path}: {_in_words(outcome)}"))
 
     def _summary(self) -> str:
-        names = ("changed", "turned", "tagged", "unchanged", "skipped", "failed", "to review")
-        parts = [f"{self.counts[name]} {name}" for name in names if self.counts[name]]
+        parts = [f"{self.counts[name]} {name}" for name in _SUMMARY if self.counts[name]]
         if not parts:
-            return "No JPEG files found."
-        files = f"{self.counts['files']} file{'s' * (self.counts['files'] != 1)}"
+            return "No photos found."
         hint = " (dcmd review)" if self.counts["to review"] and not self._dry_run else ""
         note = " Dry run: nothing was written." if self._dry_run else ""
-        return f"{files}: {', '.join(parts)}{hint}.{note}"
+        return f"{counted(self.counts['files'], 'file')}: {', '.join(parts)}{hint}.{note}"
+
+    def _remarks(self) -> Iterator[str]:
+        if videos := self.counts["videos left"]:
+            yield f"Not turned: the Live Photo or motion video of {counted(videos)}."
+        if self.left.other_files:
+            yield f"Not handled: {self.left.other_files_in_words()}."
 
 
 def _in_words(outcome: Outcome) -> str:
     if outcome.status in ("skipped", "failed"):
         return f"{outcome.status}: {outcome.reason}"
-    deeds = [
-        f"turned {outcome.turn}°" if outcome.turn else None,
-        f"tagged {outcome.keyword}" if outcome.keyword else None,
-        outcome.reason,
-    ]
-    return ", ".join(filter(None, deeds)) or outcome.status
+    if outcome.is_restored:
+        deeds = ["partly restored" if outcome.is_incomplete else "restored"]
+    else:
+        deeds = [
+            f"turned {outcome.turn}°" if outcome.turn else "",
+            f"tagged {' + '.join(outcome.keywords)}" if outcome.keywords else "",
+            f"untagged {' + '.join(outcome.removed_keywords)}" if outcome.removed_keywords else "",
+            f"wrote {' + '.join(outcome.sidecars)}" if outcome.sidecars else "",
+        ]
+    return ", ".join(filter(None, [*deeds, outcome.reason])) or outcome.status
 
 
 def _json_line(outcome: Outcome) -> str:
@@ -106,6 +144,9 @@ def _json_line(outcome: Outcome) -> str:
             "turn": outcome.turn,
             "confidence": outcome.confidence and round(outcome.confidence, 4),
             "keyword": outcome.keyword,
+            "keywords": outcome.keywords,
+            "removed_keywords": outcome.removed_keywords,
+            "sidecars": outcome.sidecars,
             "review": outcome.review,
             "ms": round(outcome.ms, 1),
         }

@@ -1,25 +1,38 @@
 """`dcmd run`."""
 
+import signal
 import sys
+from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from typing import get_args
 
 import click
 import msgspec
+from click.decorators import FC
 
 from dcmd.cli.options import with_config
-from dcmd.cli.report import Report, json_option, paths_argument
-from dcmd.config import Config, EngineName
+from dcmd.cli.report import Report, dry_run_option, json_option, paths_argument
+from dcmd.config import Caution, Config, EngineName, Rotate
+from dcmd.daemon.lease import writable
 from dcmd.disk.safewrite import SafeWriter
 from dcmd.process import parallel
 from dcmd.process.finding import Finder
 
 
+def _setting(name: str, kind: object, meaning: str) -> Callable[[FC], FC]:
+    choices = click.Choice(get_args(kind), case_sensitive=False)
+    return click.option(name, type=choices, help=f"{meaning} [default: from the settings]")
+
+
 @click.command("run")
 @paths_argument
-@click.option("--dry-run", is_flag=True, help="Say what would change, and write nothing.")
+@dry_run_option
 @json_option
-@click.option("--engine", type=click.Choice(get_args(EngineName)), help="[default: from config]")
+@_setting("--engine", EngineName, "Which models judge.")
+@_setting("--caution", Caution, "How sure dcmd must be to turn a photo.")
+@_setting("--rotate", Rotate, "Turn by the tag, or turn the pixels too.")
+@click.option("--no-keywords", is_flag=True, help="Turn photos, and add no keyword.")
 @click.option(
     "--jobs", type=click.IntRange(1), default=1, help="Photos to judge at once, on a core each."
 )
@@ -33,15 +46,25 @@ def command(
     paths: tuple[Path, ...],
     dry_run: bool,
     as_json: bool,
-    engine: EngineName | None,
+    no_keywords: bool,
     jobs: int,
     again: bool,
     exclude: tuple[str, ...],
+    **settings: str | None,
 ) -> None:
-    """Turn and tag the JPEGs in PATHS, files or folders, in place."""
-    config = msgspec.structs.replace(config, engine=engine or config.engine)
-    config = msgspec.structs.replace(config, exclude=config.exclude + exclude)
+    """Turn and tag the photos in PATHS, files or folders, in place."""
+    config = msgspec.structs.replace(
+        config,
+        keywords=False if no_keywords else config.keywords,
+        exclude=config.exclude + exclude,
+        **{name: value for name, value in settings.items() if value},
+    )
+    # As with Ctrl-C, the write in hand is finished and no other begins.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     report = Report(as_json, dry_run)
-    files = report.gather(paths, Finder(config), None if dry_run else SafeWriter(config.state_dir))
-    report.follow(parallel.process(files, config, jobs, dry_run, again), len(files))
-    sys.exit(1 if report.counts["failed"] else 0)
+    with writable(config.state_dir, () if dry_run else paths):
+        writer = None if dry_run else SafeWriter(config.state_dir)
+        files = report.gather(paths, Finder(config), writer)
+        with closing(parallel.process(files, config, jobs, dry_run, again)) as outcomes:
+            report.follow(outcomes, len(files))
+    report.exit(is_skip_an_error=False)

@@ -43,3 +43,12 @@ def locate(photo: Located, volumes: Iterable[Volume]) -> Path | None:
         return Path("/", os.fsdecode(photo.path))
     card = next((volume for volume in volumes if volume.key == photo.volume), None)
     return card.base / os.fsdecode(photo.path) if card else None
+
+
+def is_missing(path: Path | bytes) -> bool:
+    """False also where that cannot be told, as in a folder that this user may not enter."""
+    try:
+        os.lstat(path)
+    except OSError as error:
+        return isinstance(error, FileNotFoundError | NotADirectoryError)
+    return False

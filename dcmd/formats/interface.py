@@ -5,6 +5,7 @@ image = content.pixels(min_side=160, memory_mb=64)
 edit = content.plan_edit(orientation=6, add=["beach"])
 """
 
+import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -108,6 +109,10 @@ class Content(ABC):
         """Refuse a file that has a hole or damage. Called before a write, it may read it all."""
         self.check_complete()
 
+    def whole_picture_hash(self) -> bytes:
+        """Read all of the picture data. Equal hashes prove that two files hold the same picture."""
+        return digest_from(self.file, 0)
+
     @abstractmethod
     def preview(self) -> Image | None:
         """A small embedded copy, as displayed. None if there is none to trust."""
@@ -129,3 +134,11 @@ class Content(ABC):
     def plan_unrotation(self, undo: bytes) -> list[Splice]:
         """Return the splices that take a `Rotation` back."""
         raise RefusedError(f"dcmd does not rotate the pixels of a {self.kind} file")
+
+
+def digest_from(file: BinaryIO, start: int) -> bytes:
+    digest = hashlib.sha256()
+    file.seek(start)
+    while chunk := file.read(1 << 18):
+        digest.update(chunk)
+    return digest.digest()

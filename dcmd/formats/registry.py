@@ -68,6 +68,11 @@ def is_raw_name(name: str) -> bool:
     return _HANDLED.get(_suffix(name)) == "RAW"
 
 
+def may_have_raw_twin(name: str) -> bool:
+    """Whether cameras write this format beside a RAW file. A TIFF or PNG there is an export."""
+    return _HANDLED.get(_suffix(name)) in ("JPEG", "HEIC")
+
+
 def unhandled_kind(name: str) -> str | None:
     """What a picture or video that dcmd does not handle is called: "video", "WebP" and so on."""
     return _UNHANDLED.get(_suffix(name))

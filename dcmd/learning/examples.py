@@ -22,7 +22,7 @@ def make_example(
     small = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
     jpeg = cv2.imencode(".jpg", small, (cv2.IMWRITE_JPEG_QUALITY, 90))[1].tobytes()
     return Example(
-        picture=content.picture_hash, image=jpeg, is_upright=is_upright, category=category
+        picture_hash=content.picture_hash, image=jpeg, is_upright=is_upright, category=category
     )
 
 

@@ -1,38 +1,43 @@
-"""A person's own changes to a photo. They are final, and dcmd can learn from them."""
+"""A person's own changes to photos. They are final, and dcmd can learn from them."""
 
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
-from dcmd.base.errors import RefusedError
+from dcmd.base.errors import DcmdError, RefusedError
+from dcmd.catalogue import forgetting
 from dcmd.catalogue.database import Catalogue
-from dcmd.catalogue.records import Choice, Photo
+from dcmd.catalogue.records import KeywordVerdict, Photo
 from dcmd.config import Config
-from dcmd.disk.places import Place
-from dcmd.disk.volumes import volume_of
-from dcmd.formats.interface import Content
 from dcmd.learning.examples import make_example
-from dcmd.process.editor import Editor
+from dcmd.process.describing import with_category
+from dcmd.process.editor import Change, Editor
+from dcmd.process.family import Family
+from dcmd.process.folders import CHANGED, Folders
 from dcmd.process.history import History, recall
 from dcmd.process.outcome import Outcome
-from dcmd.process.photofile import PhotoFile
-from dcmd.vision.evidence import OTHER
+from dcmd.process.undo import Undo
+from dcmd.process.wording import Wording
+from dcmd.vision.evidence import CATEGORIES
 
-_Change = Callable[[PhotoFile, Content, History, Outcome], None]
+_Action = Callable[[Family, History, Outcome], None]
 
 
 class Corrections:
     """No method raises for a bad file: the outcome says what happened.
 
-    Given an `expected` fingerprint, a method refuses a file that is no longer that one.
+    Given the record that a person `saw`, a method refuses a photo that is no longer as it shows.
+    Folders are listed once, so each command or request takes a new object.
     """
 
-    def __init__(self, config: Config) -> None:
-        self._config = config
-        self._catalogue = Catalogue(config.state_dir)
-        self._editor = Editor(config, self._catalogue)
+    def __init__(self, config: Config, dry_run: bool = False) -> None:
+        self._config, self._dry_run = config, dry_run
+        self._catalogue = Catalogue(config.state_dir, create=not dry_run)
+        self._editor = Editor(config, self._catalogue, dry_run)
+        self._folders = Folders(None if dry_run else self._editor.writer)
+        self._wording = Wording(config.keywords)
 
     def __enter__(self) -> Self:
         return self
@@ -41,81 +46,124 @@ class Corrections:
         self._catalogue.close()
 
     def correct(
-        self, path: Path, turn: int = 0, category: str | None = None, expected: bytes | None = None
+        self,
+        path: Path,
+        turn: int = 0,
+        category: str | None = None,
+        saw: Photo | None = None,
+        is_example: bool = True,
     ) -> Outcome:
         """Turn a photo clockwise and set its category. With neither, confirm that it is upright."""
 
-        def change(source: PhotoFile, content: Content, history: History, outcome: Outcome) -> None:
-            content.check_complete()
-            photo, keyword = history.photo, history.photo.keyword
-            choice = history.choice or Choice(picture=photo.picture)
-            choice = replace(choice, leave_pixels=False)
+        def correct(family: Family, history: History, outcome: Outcome) -> None:
+            family.content.check_complete()
+            change = Change(
+                history.photo.keywords, turn, is_turn_verdict=bool(turn or not category)
+            )
+            photo = replace(history.photo, skipped=False)
+            if not photo.review:
+                photo = replace(photo, reason=None)
             if category:
-                choice = replace(choice, category=category, leave_keywords=False)
-                photo = replace(photo, category=category, category_confidence=1.0)
-                if self._config.keywords:
-                    keyword = None if category == OTHER else category
-            with self._catalogue.durably():
-                self._catalogue.save(choice)
-            edited = self._editor.edit(source, content, photo, turn, keyword)
-            photo, reason = edited.photo, "; ".join(edited.notes) or None
-            if edited.changed:
-                outcome.status, outcome.turn = "changed", turn
-                outcome.keyword = photo.keyword if keyword != history.photo.keyword else None
-            if turn or not category:
-                photo = replace(photo, review=False, reviewed=True)
-            self._save(source, photo, photo.reason if photo.review else reason, outcome)
-            self._catalogue.forget_example(history.photo.picture)
-            with suppress(RefusedError):  # The correction stands even if no example can be made.
-                example = make_example(source.read(), self._config, photo.reviewed, choice.category)
-                self._catalogue.save(example)
+                photo, change = self._with_category(photo, change, history, category)
+            if family.content.facts.protection and (turn or change.keywords != photo.keywords):
+                raise RefusedError(family.content.facts.protection)
+            history = self._editor.edit(family, replace(history, photo=photo), change, outcome)
+            word = category and self._wording.word(category)
+            outcome.keyword = word if word in outcome.keywords else None
+            if is_example and not self._dry_run:
+                self._keep_example(family, history)
 
-        return self._apply(path, expected, change)
+        return self._apply(path, correct, saw)
 
-    def undo(self, path: Path, expected: bytes | None = None) -> Outcome:
-        """Restore the bytes that the file had before dcmd's edits."""
+    def undo(self, path: Path, saw: Photo | None = None) -> Outcome:
+        """Take back all of dcmd's work on a photo."""
 
-        def change(source: PhotoFile, _: Content, history: History, outcome: Outcome) -> None:
-            photo = history.photo
-            if photo.edit is None:
+        def undo(family: Family, history: History, outcome: Outcome) -> None:
+            work = Undo(self._catalogue, self._editor, family, history, outcome)
+            (work.preview if self._dry_run else work.run)()
+
+        return self._apply(path, undo, saw, skips_unreadable=True)
+
+    def remove_keywords(self, path: Path) -> Outcome:
+        """Take back dcmd's keywords, and leave its turn."""
+
+        def remove_keywords(family: Family, history: History, outcome: Outcome) -> None:
+            if not history.photo.keywords:
                 return
-            self._editor.check_undoable(source, photo)
-            with self._catalogue.durably():
-                self._catalogue.save(
-                    Choice(picture=photo.picture, leave_keywords=True, leave_pixels=True)
-                )
-                self._catalogue.forget_example(photo.picture)
-            while photo.edit is not None:
-                photo = replace(self._editor.undo(source, photo), review=False, reviewed=True)
-                self._save(
-                    source, photo, "left as it is, since a person undid dcmd's work", outcome
-                )
-            outcome.status, outcome.reason = "changed", None
-            outcome.turn = (photo.turned - history.photo.turned) % 360
+            verdict = KeywordVerdict(source_hash=history.picture.source_hash, category=None)
+            photo = replace(history.photo, category=None, category_confidence=None, subjects=())
+            editor = self._editor.in_place()
+            change = Change(keywords=(), keyword_verdict=verdict)
+            after = editor.edit(family, replace(history, photo=photo), change, outcome)
+            outcome.is_incomplete = bool(after.photo.keywords)
 
-        return self._apply(path, expected, change, only_if_edited=True)
+        return self._apply(path, remove_keywords, skips_unreadable=True)
+
+    def forget(self, path: Path) -> Outcome:
+        """Drop what dcmd has concluded and been told of a photo. `changed` if there was any."""
+
+        def forget(_: Family, history: History, outcome: Outcome) -> None:
+            if history.photo.id or history.turn_verdict or history.keyword_verdict:
+                if not self._dry_run:
+                    with self._catalogue.durably():
+                        forgetting.start_over(self._catalogue, history.photo, history.picture)
+                outcome.status = "changed"
+
+        return self._apply(path, forget, skips_unreadable=True)
+
+    def follow_move(self, path: Path) -> int | None:
+        """If this is a catalogued photo under a new name, record that, and return its id."""
+        found = []
+
+        def follow_move(_: Family, history: History, outcome: Outcome) -> None:
+            if history.photo.id:
+                found.append(self._editor.record(history, outcome).photo.id)
+
+        self._apply(path, follow_move)
+        return found[0] if found else None
+
+    def _with_category(
+        self, photo: Photo, change: Change, history: History, category: str
+    ) -> tuple[Photo, Change]:
+        verdict = KeywordVerdict(source_hash=history.picture.source_hash, category=category)
+        change = replace(change, keyword_verdict=verdict)
+        chosen = self._wording.words([category])
+        if self._wording.writes_keywords:
+            names = [*CATEGORIES, photo.category or ""]
+            of_categories = {*names, *self._wording.words(names)}
+            others = (word for word in photo.keywords if word not in of_categories)
+            change = replace(change, keywords=tuple(dict.fromkeys([*chosen, *others])))
+        removed = tuple(word for word in photo.removed_keywords if word not in chosen)
+        return replace(with_category(photo, category), removed_keywords=removed), change
+
+    def _keep_example(self, family: Family, history: History) -> None:
+        """The correction stands even if no example can be made."""
+        with suppress(DcmdError):
+            self._catalogue.forget_examples_of(history.picture.source_hash)
+            verdict = self._catalogue.keyword_verdict(history.picture.source_hash)
+            turn_verdict = self._catalogue.turn_verdict(history.picture.source_hash)
+            is_upright = bool(turn_verdict and turn_verdict.upright == history.source_orientation)
+            content = family.shown_under(history.photo.orientation)
+            category = verdict.category if verdict else None
+            self._catalogue.save(make_example(content, self._config, is_upright, category))
 
     def _apply(
-        self, path: Path, expected: bytes | None, change: _Change, only_if_edited: bool = False
+        self, path: Path, action: _Action, saw: Photo | None = None, skips_unreadable: bool = False
     ) -> Outcome:
+        """With `skips_unreadable`, a bad file that dcmd never changed counts as unchanged."""
         outcome = Outcome(path)
-        with outcome.catching(), outcome.timing("write"), self._editor.writer.exclusive():
-            folder = path.parent.resolve()
-            place = Place(folder / path.name, volume_of(folder))
-            record = self._catalogue.photo_at(*place.key)
-            with PhotoFile(place) as source:
-                try:
-                    content = source.read()
-                except RefusedError:
-                    if only_if_edited and not (record and record.edit):
-                        return outcome
-                    raise
-                if expected not in (None, content.content_hash):
-                    raise RefusedError("the file has changed since dcmd last looked at it")
-                change(source, content, recall(self._catalogue, place, content, record), outcome)
+        lock = nullcontext() if self._dry_run else self._editor.writer.exclusive()
+        with outcome.catching(), outcome.timing("write"), lock, self._folders.open(path) as family:
+            record = self._catalogue.photo_at(*family.place.key)
+            try:
+                content = family.content
+            except RefusedError:
+                if skips_unreadable and not (record and (record.undo or record.pending_undo)):
+                    return outcome
+                raise
+            history = recall(self._catalogue, family, record)
+            now = content.content_hash, history.photo.orientation
+            if saw and (saw.content_hash, saw.orientation) != now:
+                raise RefusedError(CHANGED)
+            action(family, history, outcome)
         return outcome
-
-    def _save(self, source: PhotoFile, photo: Photo, reason: str | None, outcome: Outcome) -> None:
-        stamp = source.place.stamp(source.stat)
-        photo = replace(photo, stamp=stamp, reason=reason)
-        outcome.report(replace(self._catalogue.save(photo), skipped=False))

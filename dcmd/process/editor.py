@@ -1,36 +1,41 @@
-"""The one way in which a photo changes: plan, check the result, record the undo, then write."""
+"""The one way in which a photo changes: plan, record how to undo it, write, record the result."""
 
-import zlib
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import BinaryIO
 
 import msgspec
 
 from dcmd.base.errors import DcmdError, RefusedError
 from dcmd.base.memory import spare_mb
 from dcmd.base.orientation import compose
-from dcmd.base.splice import Splice, inverse, preview, spliced
 from dcmd.catalogue.database import Catalogue
-from dcmd.catalogue.records import Edit, Photo
+from dcmd.catalogue.records import KeywordVerdict, Photo, TurnVerdict, UndoRecord, Words
 from dcmd.config import Config
 from dcmd.disk.safewrite import SafeWriter
-from dcmd.formats.interface import Content
-from dcmd.formats.registry import read_content
-from dcmd.process.photofile import PhotoFile, describe
-from dcmd.vision import sketch
+from dcmd.process.describing import describe, seen_after_turn, settled
+from dcmd.process.family import Family
+from dcmd.process.history import History, Verdict
+from dcmd.process.outcome import Outcome
+from dcmd.process.writes import Goal, Write, lead_write, plan_writes
+
+_CLOCK_OF_FILE_TIMES = 5  # CLOCK_REALTIME_COARSE, which Python has no name for.
+_VIDEO_STAYS = "its Live Photo or motion video stays as it was"
 
 
 @dataclass(frozen=True)
-class Edited:
-    photo: Photo
-    changed: bool
-    notes: list[str]
-    """Why a part of the edit was left out."""
+class Change:
+    keywords: Words
+    """All that dcmd's own keywords are to be."""
+    turn: int = 0
+    is_turn_verdict: bool = False
+    """Whether a person says that the photo is upright after the turn."""
+    keyword_verdict: KeywordVerdict | None = None
 
 
 class Editor:
-    """Callers hold `writer.exclusive()`, and save the record that comes back."""
+    """Callers hold `writer.exclusive()`."""
 
     def __init__(self, config: Config, catalogue: Catalogue, dry_run: bool = False) -> None:
         self._config = config
@@ -38,122 +43,202 @@ class Editor:
         self._dry_run = dry_run
         self.writer = SafeWriter(config.state_dir)
 
-    def edit(
-        self, source: PhotoFile, content: Content, photo: Photo, turn: int, keyword: str | None
-    ) -> Edited:
-        """Turn the photo, and make `keyword` the one keyword of dcmd's own."""
-        header = content.facts
-        orientation = compose(header.orientation, turn)
-        notes, changed = [], False
-        if turn or keyword != photo.keyword:
-            new_keyword = keyword != photo.keyword
-            plan = content.plan_edit(
-                orientation if turn else None,
-                [keyword] if new_keyword and keyword else [],
-                [photo.keyword] if new_keyword and photo.keyword else [],
+    def in_place(self) -> "Editor":
+        """One for taking work back: from the files that have it, and with no pixel rotated."""
+        config = msgspec.structs.replace(self._config, write="in-place", rotate="tag")
+        editor = Editor(config, self._catalogue, self._dry_run)
+        editor.writer = self.writer
+        return editor
+
+    def edit(self, family: Family, history: History, change: Change, outcome: Outcome) -> History:
+        """Make and record the change. `outcome` learns of each write at once, whatever follows."""
+        before = history.photo
+        goal = _goal(family, history, change)
+        plan = plan_writes(family, goal, sidecars_only=self._config.write == "sidecar")
+        kept = [word for word in before.keywords if word in change.keywords or word in plan.kept]
+        photo = replace(
+            seen_after_turn(settled(before) if change.is_turn_verdict else before, change.turn),
+            orientation=goal.orientation,
+            turned=goal.turned,
+            keywords=tuple(dict.fromkeys([*kept, *plan.added])),
+        )
+        video = [_VIDEO_STAYS] if change.turn and family.content.facts.has_video else []
+        photo = _with_notes(photo, [*family.notes, *plan.notes, *video])
+        after = self._write(
+            family, history, replace(history, photo=photo), change, plan.writes, outcome
+        )
+        outcome.leaves_video = bool(video)
+
+        verdicts: list[Verdict] = [change.keyword_verdict] if change.keyword_verdict else []
+        if change.is_turn_verdict:
+            source_hash, upright = history.picture.source_hash, after.source_orientation
+            after = replace(
+                after, turn_verdict=TurnVerdict(source_hash=source_hash, upright=upright)
             )
-            photo = _turned(photo, turn)
-            if plan.keyword_obstacle:
-                notes.append(f"not tagged: {plan.keyword_obstacle}")
-            elif new_keyword:
-                photo = replace(photo, keyword=keyword if plan.added else None)
-            if changed := bool(plan.splices):
-                undo = msgspec.msgpack.encode(inverse(plan.splices))
-                content, photo = self._write(
-                    source, photo, plan.splices, orientation, "splices", undo
-                )
-        if orientation != 1 and self._should_rotate_pixels(photo):
-            try:
-                memory = max(self._config.decode_memory_mb, spare_mb())
-                rotation = source.read().plan_rotation(orientation, memory)
-                _, photo = self._write(
-                    source, photo, rotation.splices, 1, "rotation", rotation.undo
-                )
-                changed = True
-            except RefusedError as refusal:
-                notes.append(f"pixels not rotated, so the Orientation tag does it: {refusal}")
-        return Edited(photo, changed, notes)
+            verdicts += filter(None, [after.turn_verdict])
+        if not self._should_rotate_pixels(after):
+            return self.record(after, outcome, verdicts)
+        unfinished = replace(after, photo=replace(after.photo, settings=""))
+        saved = self.record(unfinished, outcome, verdicts)
+        after = replace(saved, photo=replace(saved.photo, settings=before.settings))
+        return self.record(self._rotate_pixels(family, after, outcome), outcome)
 
-    def check_undoable(self, source: PhotoFile, photo: Photo) -> Edit:
-        """Return the photo's latest edit, provided that the file is as that edit left it."""
-        edit = self._catalogue.edit(photo.edit)
-        is_ours = edit and edit.fingerprint == photo.fingerprint
-        if not edit or not is_ours or edit.checksum != _checksum(source.file, ()):
-            raise RefusedError("another program has changed it since dcmd did")
-        self.writer.check_writable(source.place.path, source.stat)
-        return edit
-
-    def undo(self, source: PhotoFile, photo: Photo) -> Photo:
-        """Take back the photo's latest edit."""
-        edit = self.check_undoable(source, photo)
-        if edit.method == "rotation":
-            splices = source.read().plan_unrotation(edit.undo)
-        else:
-            splices = msgspec.msgpack.decode(edit.undo, type=list[Splice])
-        content = read_content(preview(source.file, splices), source.place.path.name)
-        self._carry_choice(photo.picture, content.picture_hash)
-        self.writer.rewrite(source.place.path, splices, source.stat, backwards=True)
-        source.reopen()
-        parent = self._catalogue.edit(edit.parent)
-        photo = _turned(photo, (parent.turned if parent else 0) - photo.turned)
-        photo = replace(photo, edit=edit.parent, keyword=parent.keyword if parent else None)
-        return describe(content, source.place, photo)
+    def record(
+        self, history: History, outcome: Outcome, verdicts: Sequence[Verdict] = ()
+    ) -> History:
+        """Save the photo's record, and with it what a person has said."""
+        outcome.report(history.photo)
+        if self._dry_run:
+            return history
+        catalogue, verdicts = self._catalogue, [*history.unsaved_verdicts, *verdicts]
+        with catalogue.durably() if verdicts else catalogue.together():
+            for verdict in verdicts:
+                catalogue.save_verdict(verdict)
+            self._save_picture(history)
+            return replace(history, photo=catalogue.save(history.photo), unsaved_verdicts=())
 
     def _write(
         self,
-        source: PhotoFile,
-        photo: Photo,
-        splices: Sequence[Splice],
-        orientation: int,
-        method: str,
-        undo: bytes,
-    ) -> tuple[Content, Photo]:
-        self.writer.check_writable(source.place.path, source.stat)
-        result = read_content(preview(source.file, splices), source.place.path.name)
-        if result.facts.orientation != orientation:
-            raise DcmdError("the edit would not have given the intended orientation")
+        family: Family,
+        before: History,
+        after: History,
+        change: Change,
+        writes: Sequence[Write],
+        outcome: Outcome,
+    ) -> History:
+        for write in writes:
+            write.check(self.writer)
+        if not writes:
+            return after
+
+        def report(done: int) -> None:
+            sidecars = [write.path.name for write in writes[:done] if write.sidecar]
+            outcome.report_change(before.photo, after.photo, sidecars)
+
         if self._dry_run:
-            return result, photo
-        latest = self._catalogue.edit(photo.edit)
-        edit = Edit(
-            parent=latest.id if latest and latest.fingerprint == photo.fingerprint else None,
-            fingerprint=result.content_hash,
-            checksum=_checksum(source.file, splices),
-            turned=photo.turned,
-            keyword=photo.keyword,
-            method=method,
-            undo=undo,
-        )
-        with self._catalogue.durably():
-            edit = self._catalogue.save(edit)
-            self._carry_choice(photo.picture, result.picture_hash)
-        self.writer.rewrite(source.place.path, splices, source.stat)
-        source.reopen()
-        return result, describe(result, source.place, replace(photo, edit=edit.id))
+            report(len(writes))
+            return after
+        pending, new_records = self._record_undo(before, after, change, writes)
+        lead = family.status
+        for number, write in enumerate(writes, 1):
+            try:
+                written = write.carry_out(self.writer, family)
+            except (OSError, DcmdError):
+                # A sync can fail after the bytes have changed, so only the file can tell.
+                if has_landed := _has_landed(family, write):
+                    report(number)
+                elif has_landed is False and number == 1:
+                    self._withdraw(before.photo, pending, new_records)
+                raise
+            lead = lead if write.sidecar else written
+            report(number)
+        family.reopen(lead)
+        photo = replace(describe(family, after.photo), id=pending.id, undo=pending.pending_undo)
+        return replace(after, photo=photo)
 
-    def _should_rotate_pixels(self, photo: Photo) -> bool:
-        if self._config.rotate != "pixels":
-            return False
-        choice = self._catalogue.choice(photo.picture)
-        return not (choice and choice.leave_pixels)
+    def _record_undo(
+        self, before: History, after: History, change: Change, writes: Sequence[Write]
+    ) -> tuple[Photo, list[UndoRecord]]:
+        """Return the photo's record as saved, and the undo records that no other file shares."""
+        catalogue, photo, parent, new = self._catalogue, after.photo, before.photo.undo, []
+        verdict = change.keyword_verdict
+        with catalogue.durably():
+            for write in writes:
+                record = UndoRecord(
+                    parent=parent,
+                    sidecar=write.sidecar,
+                    content_hash=write.content_hash,
+                    checksum=write.checksum,
+                    method=write.method,
+                    recipe=write.recipe,
+                    turned=photo.turned,
+                    keywords=photo.keywords,
+                    is_turn_verdict=change.is_turn_verdict,
+                    chosen_category=verdict.category if verdict else None,
+                    written_ns=time.clock_gettime_ns(_CLOCK_OF_FILE_TIMES),
+                    source_hash=after.picture.source_hash,
+                    original_hash=photo.original_hash,
+                    original_orientation=compose(after.source_orientation, -photo.turned),
+                )
+                if not (saved := catalogue.equal_undo_record(record)):
+                    new.append(saved := catalogue.save(record))
+                parent = saved.id
+            self._save_picture(before)
+            self._save_picture(after)
+            pending = replace(before.photo, stamp="", settings="", pending_undo=parent)
+            return catalogue.save(pending), new
 
-    def _carry_choice(self, picture: bytes, successor: bytes) -> None:
-        """Rotated pixels are new picture data, but a person's choice holds for them too."""
-        if picture != successor and (choice := self._catalogue.choice(picture)):
-            self._catalogue.save(replace(choice, picture=successor))
+    def _withdraw(self, photo: Photo, pending: Photo, records: Sequence[UndoRecord]) -> None:
+        """Leave no trace of a write that did not happen. If this fails, `recall` sees as much."""
+        with suppress(DcmdError), self._catalogue.together():
+            for record in records:
+                self._catalogue.delete(record)
+            if photo.id:
+                self._catalogue.save(replace(pending, pending_undo=None))
+            else:
+                self._catalogue.delete(pending)
+
+    def _should_rotate_pixels(self, history: History) -> bool:
+        is_undone = history.turn_verdict and history.turn_verdict.upright is None
+        is_wanted = (self._config.rotate, self._config.write) == ("pixels", "in-place")
+        return is_wanted and history.photo.orientation != 1 and not is_undone
+
+    def _rotate_pixels(self, family: Family, before: History, outcome: Outcome) -> History:
+        photo = before.photo
+        try:
+            if family.all_sidecars or family.twins:
+                raise RefusedError("it has a sidecar, which describes the pixels as they lie")
+            memory_mb = max(self._config.decode_memory_mb, spare_mb())
+            rotation = family.content.plan_rotation(photo.orientation, memory_mb)
+            write = lead_write(family, rotation.splices, 1, rotation.undo)
+            picture = before.picture
+            if write.picture_hash not in (None, picture.picture_hash):
+                known = self._catalogue.picture(write.picture_hash)
+                is_known = known.source_hash == picture.source_hash
+                picture = (
+                    known
+                    if is_known
+                    else picture.successor(photo.orientation, write.picture_hash, 1)
+                )
+            after = replace(before, photo=replace(photo, orientation=1), picture=picture)
+            return self._write(family, before, after, Change(photo.keywords), [write], outcome)
+        except RefusedError as refusal:
+            note = f"pixels not rotated, so the Orientation tag does it: {refusal}"
+            return replace(before, photo=_with_notes(photo, [note]))
+
+    def _save_picture(self, history: History) -> None:
+        if history.picture.source_hash != history.picture.picture_hash:
+            self._catalogue.save(history.picture)
 
 
-def _turned(photo: Photo, degrees: int) -> Photo:
-    return replace(
-        photo,
-        turned=(photo.turned + degrees) % 360,
-        best_turn=None if photo.best_turn is None else (photo.best_turn - degrees) % 360,
-        sketch=photo.sketch and sketch.turn(photo.sketch, degrees),
+def _goal(family: Family, history: History, change: Change) -> Goal:
+    photo = history.photo
+    # A word that the owner has given stays theirs, in whichever of the files it stands.
+    owners = {word.casefold() for word in family.keywords if word not in photo.keywords}
+    keywords = tuple(word for word in change.keywords if word.casefold() not in owners)
+    is_sure = change.is_turn_verdict or (photo.best_turn == 0 and not photo.review)
+    facts = family.content.facts
+    must_agree = facts.orientations_disagree and photo.orientation == facts.orientation and is_sure
+    must_catch_up = history.is_uneven and bool(photo.turned or photo.reviewed)
+    return Goal(
+        orientation=compose(photo.orientation, change.turn),
+        turned=(photo.turned + change.turn) % 360,
+        is_new_turn=bool(change.turn) or must_catch_up or must_agree,
+        keywords=keywords,
+        add=tuple(word for word in keywords if history.is_uneven or word not in photo.keywords),
+        remove=tuple(word for word in photo.keywords if word not in keywords),
     )
 
 
-def _checksum(file: BinaryIO, splices: Sequence[Splice]) -> int:
-    checksum = 0
-    for piece in spliced(file, splices):
-        checksum = zlib.crc32(piece, checksum)
-    return checksum
+def _has_landed(family: Family, write: Write) -> bool | None:
+    """None if the file is neither as it was nor as it was to be, or cannot be read."""
+    with suppress(OSError, DcmdError):
+        before = family.hash_of(write.sidecar)
+        with Family(family.place, family.companions) as now:
+            return {before: False, write.content_hash: True}.get(now.hash_of(write.sidecar))
+    return None
+
+
+def _with_notes(photo: Photo, notes: Sequence[str]) -> Photo:
+    parts = [*(photo.reason.split("; ") if photo.reason else ()), *notes]
+    return replace(photo, reason="; ".join(dict.fromkeys(parts)) or None)

@@ -13,9 +13,11 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
+from dcmd.base.text import counted
 from dcmd.config import Config
 from dcmd.disk.walk import walk
-from dcmd.formats.registry import is_photo_name
+from dcmd.formats.registry import is_photo_name, unhandled_kind
+from dcmd.process.companions import Companions, is_sidecar_name
 from dcmd.process.exclusions import Exclusions
 from dcmd.process.foreign import foreign_kind, is_clutter, is_snapshot
 
@@ -28,6 +30,15 @@ class Left:
     """Gets the reason for each excluded photo, and once for each folder that is left whole."""
     other_files: Counter[str] = field(default_factory=Counter)
     """The visible files that are not photos, by suffix in lower case."""
+
+    def other_files_in_words(self) -> str:
+        """As in "12 video files, 1 WebP file, 2 other files"."""
+        kinds: Counter[str] = Counter()
+        for suffix, number in self.other_files.items():
+            kinds[unhandled_kind(f"a{suffix}") or "other"] += number
+        others = kinds.pop("other", 0)
+        parts = [counted(number, f"{kind} file") for kind, number in kinds.most_common()]
+        return ", ".join(parts + [counted(others, "other file")] * bool(others))
 
 
 class Finder:
@@ -44,9 +55,12 @@ class Finder:
         """Yield the photos under `root` by name, one folder at a time, following no symlink."""
         left = left or Left()
         for folder, names in self.walk(root, on_error, left.on_left):
+            companions = Companions(names)
             for name in names:
+                if companions.lead_of(name) != name:
+                    continue  # A RAW file goes with its twin.
                 if not is_photo_name(name):
-                    if not name.startswith("."):
+                    if not name.startswith(".") and not is_sidecar_name(name):
                         left.other_files[Path(name).suffix.lower()] += 1
                 elif reason := self._exclusion(folder / name, root, is_folder=False):
                     left.on_left(folder / name, f"it {reason}")

@@ -1,93 +1,213 @@
-"""What has happened to a photo before: recognise it, and notice what people have done since."""
+"""What has happened to a photo before: dcmd's work on it, and other programs' changes since.
 
+docs/memory.md gives the rules. Nothing here writes, and nothing here makes up a verdict.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
+from dcmd.base.orientation import compose, turn_between
 from dcmd.catalogue.database import Catalogue
-from dcmd.catalogue.records import Choice, Photo
-from dcmd.disk.places import Place, locate
-from dcmd.disk.volumes import mounted_volumes
-from dcmd.formats.interface import Content
-from dcmd.process.photofile import describe
-from dcmd.vision import sketch
+from dcmd.catalogue.records import KeywordVerdict, Photo, Picture, TurnVerdict, UndoRecord
+from dcmd.disk.volumes import FAT_TYPES
+from dcmd.process import identity
+from dcmd.process.describing import describe, inode_of, keywords_in, seen_after_turn, settled
+from dcmd.process.family import Family
+
+Verdict = TurnVerdict | KeywordVerdict
 
 
 @dataclass(frozen=True)
 class History:
     photo: Photo
-    """A record of the file as it is now, with all that still holds from earlier ones."""
-    choice: Choice | None = None
-    put_back: bool = False
-    """dcmd had turned this file, and its original is back: a fresh copy, or a person's verdict."""
+    """A record of the files as they are now, with all that still holds from earlier ones."""
+    picture: Picture
+    turn_verdict: TurnVerdict | None = None
+    keyword_verdict: KeywordVerdict | None = None
+    unsaved_verdicts: tuple[Verdict, ...] = ()
+    """Those of a write that a crash kept from being recorded."""
+    is_uneven: bool = False
+    """Some of the photo's files may lack a change of dcmd's that others have."""
+
+    @property
+    def source_orientation(self) -> int:
+        """How the photo is shown now, in the terms of a `TurnVerdict`."""
+        return self.picture.in_source(self.photo.orientation)
 
 
-def recall(catalogue: Catalogue, place: Place, content: Content, here: Photo | None) -> History:
-    """Find the photo by its content. `here` is the record of the last file at this place."""
-    choice = catalogue.choice(content.picture_hash)
-    if here and here.fingerprint == content.content_hash:
-        return History(describe(content, place, here), choice)
+def recall(catalogue: Catalogue, family: Family, here: Photo | None) -> History:
+    """`here` is the record of the last file at this place, which may have been another one."""
+    picture = catalogue.picture(family.content.picture_hash)
+    copies = catalogue.copies_of(picture.source_hash, inode_of(family))
+    earlier, is_proven = identity.moved_here(family, copies), True
+    if not earlier and here:
+        before = catalogue.picture(here.picture_hash)
+        if before.source_hash == picture.source_hash:
+            earlier = here
+        elif not copies and (by_sight := identity.reencoded(family, here, before)):
+            picture, earlier, is_proven = by_sight, here, False
+    if not earlier and (earlier := identity.moved_and_changed(family, copies)):
+        # Release 1 kept no inode, and none lasts on a card: nothing then speaks against a move.
+        is_proven = earlier.inode in ("", inode_of(family)) or _is_on_another_disk(family, earlier)
 
-    relatives = catalogue.photos_showing(content.picture_hash)
-    if here and here.original == content.content_hash:
-        fresh = replace(describe(content, place), id=here.id)
-        if here.turned and not choice:
-            return History(fresh, Choice(picture=content.picture_hash), put_back=True)
-        return History(fresh, choice)
-    if twins := [photo for photo in relatives if photo.fingerprint == content.content_hash]:
-        moved = next(filter(_has_gone, twins), None)
-        photo = describe(content, place, moved or twins[0])
-        return History(photo if moved else replace(photo, id=None), choice)
-    if edit := catalogue.edit_that_made(content.content_hash):
-        # dcmd's own work, with no record: a power cut came between the write and the saving.
-        photo = describe(content, place)
-        return History(
-            replace(photo, edit=edit.id, turned=edit.turned, keyword=edit.keyword), choice
+    if not earlier:
+        history = History(_first_sight(catalogue, family, picture, copies), picture)
+    elif finished := _after_crash(catalogue, family, picture, earlier):
+        history = finished
+    else:
+        history = _since(catalogue, family, picture, replace(earlier, pending_undo=None))
+        if not (is_proven or family.own_keywords):
+            history = replace(history, photo=_unproven(history.photo))
+    source_hash = picture.source_hash
+    return replace(
+        history,
+        turn_verdict=history.turn_verdict or catalogue.turn_verdict(source_hash),
+        keyword_verdict=history.keyword_verdict or catalogue.keyword_verdict(source_hash),
+    )
+
+
+def _after_crash(
+    catalogue: Catalogue, family: Family, picture: Picture, earlier: Photo
+) -> History | None:
+    """If a write that was under way reached any of the files, take the whole change as made."""
+    chain = catalogue.undo_chain(earlier.pending_undo)
+    pending = list(takewhile(lambda record: record.id != earlier.undo, chain))
+    if not any(family.hash_of(record.sidecar) == record.content_hash for record in pending):
+        return None
+    change, turn = pending[0], pending[0].turned - earlier.turned
+    upright = compose(catalogue.picture(earlier.picture_hash).in_source(earlier.orientation), turn)
+    photo = replace(
+        describe(family, seen_after_turn(earlier, turn)),
+        orientation=picture.from_source(upright),
+        turned=change.turned,
+        keywords=change.keywords,
+        undo=change.id,
+        pending_undo=None,
+    )
+    history = History(photo, picture, is_uneven=True)
+    if change.is_turn_verdict:
+        turn_verdict = TurnVerdict(source_hash=picture.source_hash, upright=upright)
+        history = replace(history, photo=settled(photo), turn_verdict=turn_verdict)
+    if category := change.chosen_category:
+        keyword_verdict = KeywordVerdict(source_hash=picture.source_hash, category=category)
+        history = replace(history, keyword_verdict=keyword_verdict)
+    verdicts = (history.turn_verdict, history.keyword_verdict)
+    return replace(history, unsaved_verdicts=tuple(filter(None, verdicts)))
+
+
+def _since(catalogue: Catalogue, family: Family, picture: Picture, earlier: Photo) -> History:
+    """Compare a file with its own earlier record."""
+    photo = replace(describe(family, earlier), keywords=keywords_in(family, earlier.keywords))
+    before = catalogue.picture(earlier.picture_hash).in_source(earlier.orientation)
+    shown = picture.in_source(photo.orientation)
+    is_original = photo.content_hash == earlier.original_hash
+    is_put_back = is_original and earlier.content_hash != photo.content_hash
+    has_lost_sidecars = is_original and bool(earlier.undo) and not family.all_sidecars
+
+    if is_put_back and family.all_sidecars and shown == before:  # Its sidecar still has the change.
+        return History(replace(photo, settings=""), picture, is_uneven=True)
+    if is_original and photo.mtime_ns == earlier.original_mtime_ns:
+        was_turned_back = earlier.outside_turn == "back" and earlier.mtime_ns != photo.mtime_ns
+        if is_put_back or has_lost_sidecars or was_turned_back:  # A fresh copy from the card.
+            undo = earlier.undo if family.all_sidecars else None
+            fresh = replace(describe(family), id=earlier.id, undo=undo, keywords=photo.keywords)
+            return History(fresh, picture, is_uneven=True)
+
+    if is_put_back or has_lost_sidecars:
+        photo = replace(photo, settings="", undo=photo.undo if family.all_sidecars else None)
+    elif removed := [word for word in earlier.keywords if word not in photo.keywords]:
+        photo = replace(photo, removed_keywords=(*earlier.removed_keywords, *removed))
+    if shown != before:
+        photo = _turned_outside(catalogue, photo, before, shown)
+    if photo.picture_hash != earlier.picture_hash or (
+        family.twins and photo.stamp != earlier.stamp
+    ):
+        photo = replace(photo, settings="")
+    if not photo.undo and photo.outside_turn != "back":
+        photo = replace(photo, original_hash=photo.content_hash, original_mtime_ns=photo.mtime_ns)
+    return History(photo, picture, is_uneven=is_put_back)
+
+
+def _turned_outside(catalogue: Catalogue, photo: Photo, before: int, shown: int) -> Photo:
+    as_found = compose(before, -photo.turned - photo.presumed_turn)
+    is_back = shown == as_found
+    photo = seen_after_turn(photo, turn_between(before, shown) or 0)
+    photo = replace(photo, settings="", reviewed=False, turned=0, presumed_turn=0)
+    for record in catalogue.undo_chain(photo.undo):
+        if record.turned and not record.sidecar and record.content_hash == photo.content_hash:
+            # An earlier edit of dcmd's has been restored, which is still dcmd's turn.
+            return replace(photo, turned=record.turned, outside_turn="other")
+    return replace(photo, outside_turn="back" if is_back else "other")
+
+
+def _first_sight(
+    catalogue: Catalogue, family: Family, picture: Picture, copies: Sequence[Photo]
+) -> Photo:
+    """A new file may be a fresh copy, a copy of dcmd's work, or such a copy changed since."""
+    photo = replace(describe(family), keywords=family.own_keywords)
+    records = catalogue.undo_records_of(picture.source_hash, photo.content_hash)
+    is_original = any(record.original_hash == photo.content_hash for record in records)
+    exact = [
+        record
+        for record in records
+        if family.hash_of(record.sidecar) == record.content_hash
+        and (record.sidecar or not is_original)
+    ]
+    if exact:
+        has_its_time = (
+            copy.content_hash == photo.content_hash and identity.has_time_of(family, copy)
+            for copy in copies
         )
-
-    new = describe(content, place)
-    if not (here and here.picture == content.picture_hash):
-        here = next((photo for photo in relatives if _may_have_become(photo, new)), None)
-    if here is None:
-        return History(new, choice)
-    return _changed_elsewhere(content, place, here, choice, here.orientation != new.orientation)
-
-
-def recall_by_sight(
-    history: History, place: Place, content: Content, here: Photo | None, seen: bytes
-) -> History:
-    """Recognise a photo whose pixels another program has rewritten, from its sketch."""
-    if here is None or here.sketch is None or history.photo.id or history.photo.edit:
-        return history
-    if history.photo.taken not in (None, here.taken):
-        return history  # The same view, shot again.
-    if (turn := sketch.turn_between(here.sketch, seen)) is None:
-        return history
-    rewritten = _changed_elsewhere(content, place, here, history.choice, was_turned=turn != 0)
-    return replace(rewritten, photo=replace(rewritten.photo, settings=""))
+        is_distinctive = any(r.sidecar or r.method == "rotation" for r in exact)
+        return _as_copy_of(photo, exact, is_distinctive or any(has_its_time))
+    if is_original and photo.orientation == family.content.facts.orientation:
+        return photo
+    earlier = [r for r in records if r.original_orientation and _may_descend_from(family, r)]
+    if earlier:
+        return _as_changed_copy_of(photo, picture.in_source(photo.orientation), earlier)
+    if photo.keywords and photo.orientation != family.content.facts.sensed_orientation:
+        # dcmd has been here with another catalogue, and the turn may be its work too.
+        in_file = family.content.facts.orientation
+        unturned = in_file if photo.orientation != in_file else 1
+        return replace(photo, presumed_turn=turn_between(unturned, photo.orientation) or 0)
+    return photo
 
 
-def _changed_elsewhere(
-    content: Content, place: Place, earlier: Photo, choice: Choice | None, was_turned: bool
-) -> History:
-    photo = describe(content, place, earlier)
-    if was_turned or earlier.reviewed:
-        choice = choice or Choice(picture=content.picture_hash)
-    if was_turned:
-        photo = replace(photo, settings="", turned=0, reviewed=True)
-    if earlier.keyword and earlier.keyword not in content.facts.keywords:
-        choice = replace(choice or Choice(picture=content.picture_hash), leave_keywords=True)
-        photo = replace(photo, keyword=None)
-    return History(photo, choice)
+def _as_changed_copy_of(photo: Photo, shown: int, records: Sequence[UndoRecord]) -> Photo:
+    removed = tuple(word for word in records[0].keywords if word not in photo.keywords)
+    photo = replace(photo, removed_keywords=removed)
+    if any(record.turned and record.original_orientation == shown for record in records):
+        return replace(photo, outside_turn="back")
+    if alike := [r for r in records if compose(r.original_orientation or 1, r.turned) == shown]:
+        return _as_copy_of(photo, alike, is_proven=False)
+    return replace(photo, outside_turn="other")
 
 
-def _may_have_become(earlier: Photo, new: Photo) -> bool:
-    """Whether `new` is that file, edited and renamed, and not another copy of the picture."""
-    is_same_shot = (earlier.camera, earlier.taken) == (new.camera, new.taken)
-    return is_same_shot and earlier.original != new.fingerprint and _has_gone(earlier)
+def _as_copy_of(photo: Photo, records: Sequence[UndoRecord], is_proven: bool) -> Photo:
+    """Share an undo chain only if the file surely came from it, and from no other."""
+    records = [record for record in records if record.original_hash] or records
+    newest = records[0]
+    has_one_origin = len({record.original_hash or record.turned for record in records}) == 1
+    if has_one_origin and (is_proven or photo.keywords):
+        original_hash = newest.original_hash or b""
+        origin = replace(photo, original_hash=original_hash, original_mtime_ns=None)
+        return replace(origin, undo=newest.id, turned=newest.turned)
+    return replace(photo, presumed_turn=max(record.turned for record in records))
 
 
-def _has_gone(photo: Photo) -> bool:
-    path = locate(photo, mounted_volumes() if photo.volume else ())
-    try:
-        return path is not None and not path.exists()
-    except OSError:
-        return False
+def _unproven(photo: Photo) -> Photo:
+    presumed_turn = (photo.presumed_turn + photo.turned) % 360
+    origin = replace(photo, original_hash=photo.content_hash, original_mtime_ns=photo.mtime_ns)
+    return replace(origin, undo=None, turned=0, presumed_turn=presumed_turn)
+
+
+def _may_descend_from(family: Family, record: UndoRecord) -> bool:
+    """A file that nothing has touched since before dcmd's write cannot hold that write."""
+    knows_age = family.place.volume.fstype not in FAT_TYPES
+    is_older = knows_age and family.status.st_ctime_ns < record.written_ns
+    return bool(family.own_keywords) or not is_older
+
+
+def _is_on_another_disk(family: Family, earlier: Photo) -> bool:
+    return not earlier.inode.startswith(f"{family.status.st_dev}:")

@@ -1,14 +1,15 @@
-"""What happened to one file."""
+"""What happened to one photo."""
 
-import sqlite3
+import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from dcmd.base.errors import DcmdError, RefusedError
+from dcmd.base.errors import CatalogueError, DcmdError, RefusedError
+from dcmd.base.text import printable
 from dcmd.catalogue.records import Photo
 
 Status = Literal["changed", "unchanged", "skipped", "failed"]
@@ -18,21 +19,34 @@ Status = Literal["changed", "unchanged", "skipped", "failed"]
 class Outcome:
     path: Path
     status: Status = "unchanged"
+    """`changed` as soon as any write has reached the disk, whatever fails after it."""
     reason: str | None = None
     category: str | None = None
     best_turn: int | None = None
-    turn: int = 0
     confidence: float | None = None
-    keyword: str | None = None
-    """The keyword that this run added."""
     review: bool = False
     """Whether a person should look at the photo."""
+
+    turn: int = 0
+    keywords: tuple[str, ...] = ()
+    """Those that were added just now."""
+    keyword: str | None = None
+    """Among them, the category's."""
+    removed_keywords: tuple[str, ...] = ()
+    sidecars: tuple[str, ...] = ()
+    """The names of those that were written."""
+    leaves_video: bool = False
+    """Whether the photo has turned, and its Live Photo or motion video has not."""
+    is_restored: bool = False
+    is_incomplete: bool = False
+    """Whether an undo has left some of dcmd's work in place."""
+
     route: Literal["known", "preview", "pixels", "none"] = "none"
     """What the answer came from: the catalogue, the embedded preview or the picture itself."""
     errno: int | None = None
-    """Set where a system call on the photo failed, so that a daemon can tell a failing card."""
+    """Set where a system call failed, so that a daemon can tell a full or failing disk."""
     is_state_fault: bool = False
-    """Whether it failed because of the state directory, so that a later try may succeed."""
+    """Whether it was the catalogue that failed, and not the photo or its disk."""
     stages: dict[str, float] = field(default_factory=dict)
     """Milliseconds in each stage."""
 
@@ -42,10 +56,18 @@ class Outcome:
 
     def report(self, photo: Photo) -> None:
         """Take over what a record says."""
-        self.category, self.reason, self.review = photo.category, photo.reason, bool(photo.review)
+        self.category, self.reason, self.review = photo.category, photo.reason, photo.review
         self.best_turn, self.confidence = photo.best_turn, photo.confidence
-        if photo.skipped:
+        if photo.skipped and self.status != "changed":
             self.status = "skipped"
+
+    def report_change(self, before: Photo, after: Photo, sidecars: Sequence[str] = ()) -> None:
+        """A further write that changes neither turn nor keywords leaves those as reported."""
+        self.status = "changed"
+        self.turn = (after.turned - before.turned) % 360 or self.turn
+        self.keywords = _missing(after.keywords, before.keywords) or self.keywords
+        self.removed_keywords = _missing(before.keywords, after.keywords) or self.removed_keywords
+        self.sidecars = tuple(sidecars) or self.sidecars
 
     @contextmanager
     def timing(self, stage: str) -> Iterator[None]:
@@ -57,19 +79,28 @@ class Outcome:
 
     @contextmanager
     def catching(self) -> Iterator[None]:
-        """Turn whatever goes wrong with this file into its outcome, so that the rest go on."""
+        """Make whatever goes wrong with this photo its outcome, so that the rest go on."""
         try:
             yield
         except Exception as error:
-            self.status = "skipped" if isinstance(error, RefusedError) else "failed"
-            self.turn, self.keyword = 0, None
-            match error:
-                case DcmdError():
-                    self.reason = str(error)
-                case OSError():
-                    self.reason, self.errno = error.strerror or str(error), error.errno
-                case sqlite3.Error():
-                    self.reason = f"the catalogue cannot be used: {error}"
-                    self.is_state_fault = True
-                case _:
-                    self.reason = f"a fault in dcmd: {error!r}"
+            cause = self._explain(error)
+            if self.status == "changed":
+                self.reason = f"it was changed, but the work could not be finished: {cause}"
+            else:
+                self.status = "skipped" if isinstance(error, RefusedError) else "failed"
+                self.reason = cause
+
+    def _explain(self, error: Exception) -> str:
+        if isinstance(error, CatalogueError):
+            self.errno, self.is_state_fault = error.errno, True
+        if isinstance(error, DcmdError):
+            return str(error)
+        if isinstance(error, OSError):
+            self.errno = error.errno
+            return error.strerror or str(error)
+        logging.getLogger(__name__).exception("%s met a fault in dcmd", printable(self.path))
+        return f"a fault in dcmd: {error!r}"
+
+
+def _missing(words: Sequence[str], others: Sequence[str]) -> tuple[str, ...]:
+    return tuple(word for word in words if word not in others)

@@ -1,11 +1,14 @@
 """The pipeline on several cores: a process for each, all sharing the catalogue."""
 
+import ctypes
 import multiprocessing
+import os
 import signal
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from functools import cache, partial
+from multiprocessing.synchronize import Event
 from pathlib import Path
 
 from dcmd.base.errors import DcmdError
@@ -15,39 +18,55 @@ from dcmd.process.judge import Judge
 from dcmd.process.outcome import Outcome
 from dcmd.process.pipeline import Pipeline
 
-_BATCH = 24
-_LEAD = 12  # Workers write in turn, and each should have photos to judge while it waits.
+_SHARE = 24
+"""The photos that a worker takes at a time."""
+_LEAD = 12  # Only one worker can write, and each should have photos to judge while it waits.
+_PR_SET_PDEATHSIG = 1
 
 _pipeline_of_this_worker: Callable[[], Pipeline]
+_stopping: Event
 
 
 def process(
     paths: Sequence[str], config: Config, jobs: int, dry_run: bool, again: bool
-) -> Iterator[Outcome]:
-    """Yield an outcome for each path, in order."""
-    batches = [paths[start : start + _BATCH] for start in range(0, len(paths), _BATCH)]
-    if min(jobs, len(batches)) <= 1:
+) -> Generator[Outcome, None, None]:
+    """Yield an outcome for each path, in order. No worker outlives this, or the process."""
+    shares = [paths[start : start + _SHARE] for start in range(0, len(paths), _SHARE)]
+    if (workers := min(jobs, len(shares))) <= 1:
         with Pipeline(config, dry_run, again) as pipeline:
             yield from pipeline.process_all(map(Path, paths), _LEAD)
         return
     Catalogue(config.state_dir, create=not dry_run).close()  # Made once, before anyone races to.
     # Loaded before the fork, the models take memory and processor cache once for all workers.
     open_pipeline = cache(partial(Pipeline, config, dry_run, again, Judge(config)))
-    with ProcessPoolExecutor(
-        min(jobs, len(batches)), multiprocessing.get_context("fork"), _start, (open_pipeline,)
-    ) as pool:
-        try:
-            for outcomes in pool.map(_process_batch, batches):
-                yield from outcomes
-        except BrokenProcessPool as error:
-            raise DcmdError("a worker was killed, perhaps for memory: try fewer --jobs") from error
+    context = multiprocessing.get_context("fork")
+    stopping = context.Event()
+    pool = ProcessPoolExecutor(workers, context, _start, (open_pipeline, stopping, os.getpid()))
+    try:
+        for outcomes in pool.map(_process_share, shares):
+            yield from outcomes
+    except BrokenProcessPool as error:
+        raise DcmdError("a worker was killed, perhaps for memory: try fewer --jobs") from error
+    finally:
+        stopping.set()
+        pool.shutdown(cancel_futures=True)
 
 
-def _start(open_pipeline: Callable[[], Pipeline]) -> None:
-    global _pipeline_of_this_worker
-    _pipeline_of_this_worker = open_pipeline
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # On Ctrl-C the parent lets its batch finish.
+def _start(open_pipeline: Callable[[], Pipeline], stopping: Event, parent: int) -> None:
+    global _pipeline_of_this_worker, _stopping
+    _pipeline_of_this_worker, _stopping = open_pipeline, stopping
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent lets the write in hand finish.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)  # See prctl(2).
+    if os.getppid() != parent:
+        os._exit(1)
 
 
-def _process_batch(paths: Sequence[str]) -> list[Outcome]:
-    return list(_pipeline_of_this_worker().process_all(map(Path, paths), _LEAD))
+def _process_share(paths: Sequence[str]) -> list[Outcome]:
+    def until_stopped() -> Iterator[Path]:
+        for path in paths:
+            if _stopping.is_set():
+                raise KeyboardInterrupt
+            yield Path(path)
+
+    return list(_pipeline_of_this_worker().process_all(until_stopped(), _LEAD))

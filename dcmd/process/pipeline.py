@@ -1,11 +1,10 @@
-"""One photo from path to outcome: the only road for the daemon, `dcmd run` and the profiler."""
+"""Photos from path to outcome: the only road for the daemon, `dcmd run` and the profiler."""
 
 from collections import deque
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, nullcontext
-from dataclasses import replace
-from functools import lru_cache
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -14,35 +13,34 @@ from dcmd.base.splice import FileChangedError
 from dcmd.catalogue.database import Catalogue
 from dcmd.catalogue.records import Photo
 from dcmd.config import Config
-from dcmd.disk.places import Place
-from dcmd.disk.volumes import Volume, volume_of
 from dcmd.process.editor import Editor
+from dcmd.process.family import Family, stamp_of
+from dcmd.process.folders import Folders
 from dcmd.process.judge import Judge
 from dcmd.process.outcome import Outcome
-from dcmd.process.photofile import PhotoFile
 from dcmd.process.planner import Plan, Planner
 
-_HEADER_BYTES = 80 << 10
 
-
+@dataclass
 class _Job:
-    """A file on its way through the stages. It is finished once it has no `source`."""
+    """A photo on its way through the stages."""
 
-    def __init__(self, path: Path) -> None:
-        self.outcome = Outcome(path)
-        self.source: PhotoFile | None = None
-        self.record: Photo | None = None
-        self.writing: Future[None] | None = None
-        self.overtaken = False
+    outcome: Outcome
+    family: Family | None = None
+    """None once there is nothing more to do."""
+    record: Photo | None = None
+    writing: Future[None] | None = None
+    is_overtaken: bool = False
+    """Whether someone else changed the photo between the look and the write."""
 
     def close(self) -> None:
-        if self.source:
-            self.source.file.close()
-            self.source = None
+        if self.family:
+            self.family.close()
+            self.family = None
 
 
 class Pipeline:
-    """While one photo is judged, the kernel reads the next and a thread writes the last."""
+    """Three stages overlap: the kernel reads one photo, dcmd judges one and a thread writes one."""
 
     def __init__(
         self, config: Config, dry_run: bool = False, again: bool = False, judge: Judge | None = None
@@ -56,7 +54,6 @@ class Pipeline:
             self._editor = Editor(config, self._saving, dry_run)
             self._writer_thread = stack.enter_context(ThreadPoolExecutor(1, "writer"))
             self._resources = stack.pop_all()
-        self._enter = lru_cache(maxsize=16)(self._enter_folder)
 
     def __enter__(self) -> Self:
         return self
@@ -76,96 +73,98 @@ class Pipeline:
 
         Judging runs up to `lead` photos ahead of writing. Ending early drops the writes that wait.
         """
-        self._enter.cache_clear()
-        jobs: deque[_Job] = deque()
-        try:
+        folders = Folders(None if self._dry_run else self._editor.writer)
+        unfinished: deque[_Job] = deque()
+
+        def opened() -> Iterator[_Job]:
             for path in paths:
-                jobs.append(self._open(path))
-                if len(jobs) > 1:
-                    self._judge(jobs[-2])
-                while len(jobs) > lead or (len(jobs) > 1 and not jobs[0].source):
-                    yield self._finish(jobs.popleft())
-            if jobs:
-                self._judge(jobs[-1])
-            while jobs:
-                yield self._finish(jobs.popleft())
+                unfinished.append(job := self._open(path, folders))
+                yield job
+
+        try:
+            judged = map(self._judge, _running_ahead(opened(), 1))
+            for job in _running_ahead(judged, lead - 1):
+                outcome = self._finish(job, folders)
+                unfinished.popleft()
+                yield outcome
         finally:
-            for job in reversed(jobs):
+            for job in reversed(unfinished):
                 if job.writing and not job.writing.cancel():
                     job.writing.result()
                 job.close()
 
-    def _enter_folder(self, folder: Path) -> tuple[Path, Volume]:
-        folder = folder.resolve()
-        if not self._dry_run:
-            self._editor.writer.recover(folder)
-        return folder, volume_of(folder)
-
-    def _open(self, path: Path) -> _Job:
-        job = _Job(path)
+    def _open(self, path: Path, folders: Folders) -> _Job:
+        job = _Job(Outcome(path))
         with job.outcome.catching(), job.outcome.timing("lookup"):
-            folder, volume = self._enter(path.parent)
-            place = Place(folder / path.name, volume)
+            place, companions = folders.find(path)
             job.record = record = self._reading.photo_at(*place.key)
-            stamp = place.stamp(place.path.lstat())
-            if record and record.stamp == stamp and self._planner.is_done(record):
+            if (
+                record
+                and self._planner.is_done(record)
+                and record.stamp == stamp_of(place, companions)
+            ):
                 job.outcome.route = "known"
                 job.outcome.report(record)
             else:
-                job.source = PhotoFile(place)
-                job.source.read_ahead(_HEADER_BYTES)
+                job.family = Family(place, companions)
+                job.family.read_ahead()
         return job
 
-    def _judge(self, job: _Job) -> None:
-        if job.source:
+    def _judge(self, job: _Job) -> _Job:
+        if job.family:
             with job.outcome.catching():
-                plan = self._planner.plan(job.source, job.record, job.outcome)
-                job.writing = self._writer_thread.submit(self._write, job, job.source, plan)
+                plan = self._planner.plan(job.family, job.record, job.outcome)
+                job.writing = self._writer_thread.submit(self._write, job, job.family, plan)
             if not job.writing:
                 job.close()
+        return job
 
-    def _write(self, job: _Job, source: PhotoFile, plan: Plan) -> None:
+    def _write(self, job: _Job, family: Family, plan: Plan) -> None:
+        outcome, judged = job.outcome, plan.history.photo
         lock = nullcontext() if self._dry_run else self._editor.writer.exclusive()
-        with job.outcome.catching(), lock:
+        with outcome.catching(), lock, outcome.timing("write"):
             try:
-                if self._saving.photo_at(*source.place.key) != job.record:
+                if self._saving.photo_at(*family.place.key) != job.record:
                     raise FileChangedError
-                self._carry_out(source, plan, job.outcome)
+                self._carry_out(family, plan, outcome)
             except FileChangedError:
-                job.overtaken = True
+                job.is_overtaken = True
                 raise
         job.close()
+        outcome.category, outcome.confidence = judged.category, judged.confidence
+        outcome.best_turn = judged.best_turn  # As it was displayed before the turn.
+        word = judged.category and self._planner.wording.word(judged.category)
+        outcome.keyword = word if word in outcome.keywords else None
 
-    def _carry_out(self, source: PhotoFile, plan: Plan, outcome: Outcome) -> None:
-        photo = plan.photo
-        if not photo.skipped:
+    def _carry_out(self, family: Family, plan: Plan, outcome: Outcome) -> None:
+        history = plan.history
+        if plan.change:
             try:
-                with outcome.timing("write"):
-                    edited = self._editor.edit(source, plan.content, photo, plan.turn, plan.keyword)
+                self._editor.edit(family, history, plan.change, outcome)
+                return
             except RefusedError as refusal:
+                if outcome.status == "changed":
+                    raise
                 # What stands in the way may go, so the next run tries again.
-                photo = replace(photo, skipped=True, reason=str(refusal), settings="")
-            else:
-                reason = "; ".join(filter(None, [photo.reason, *edited.notes])) or None
-                photo = replace(edited.photo, reason=reason)
-                if edited.changed:
-                    outcome.status, outcome.turn = "changed", plan.turn
-                    outcome.keyword = photo.keyword if photo.keyword != plan.photo.keyword else None
-        outcome.report(replace(photo, best_turn=plan.photo.best_turn))
-        if not self._dry_run:
-            with outcome.timing("record"):
-                if plan.choice:
-                    self._saving.save(plan.choice)
-                if plan.camera_has_sensor:
-                    self._saving.remember_sensor(photo.camera)
-                self._saving.save(replace(photo, stamp=source.place.stamp(source.stat)))
+                photo = replace(history.photo, skipped=True, reason=str(refusal), settings="")
+                history = replace(history, photo=replace(photo, reviewed=False))
+        self._editor.record(history, outcome)
 
-    def _finish(self, job: _Job, may_retry: bool = True) -> Outcome:
+    def _finish(self, job: _Job, folders: Folders) -> Outcome:
         if job.writing:
             job.writing.result()
-        if job.overtaken and may_retry:
-            # Someone else got to the file between the look and the write, so look again.
-            job = self._open(job.outcome.path)
-            self._judge(job)
-            return self._finish(job, may_retry=False)
+        if job.is_overtaken and job.outcome.status != "changed":
+            job = self._judge(self._open(job.outcome.path, folders))
+            if job.writing:
+                job.writing.result()
         return job.outcome
+
+
+def _running_ahead(jobs: Iterable[_Job], most: int) -> Iterator[_Job]:
+    """Yield the same jobs, but draw up to `most` more while the oldest still has work to do."""
+    waiting: deque[_Job] = deque()
+    for job in jobs:
+        waiting.append(job)
+        while len(waiting) > most or (waiting and not waiting[0].family):
+            yield waiting.popleft()
+    yield from waiting

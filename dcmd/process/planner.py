@@ -1,30 +1,32 @@
-"""Work out what a photo needs, from its history, its content and its camera. Writes nothing."""
+"""Work out what a photo needs, from its history and its content. Writes nothing."""
 
 from dataclasses import dataclass, replace
 
+from dcmd.base.images import TURNS
+from dcmd.base.orientation import turn_between
 from dcmd.catalogue.database import Catalogue
-from dcmd.catalogue.records import Choice, Photo
+from dcmd.catalogue.records import Photo, Words
 from dcmd.config import Config
-from dcmd.formats.interface import Content
-from dcmd.policy.decision import Decision, decide
+from dcmd.policy.decision import Decision, chances, decide
 from dcmd.policy.priors import Prior, Situation, lone_prior
-from dcmd.process.history import History, recall, recall_by_sight
+from dcmd.process.describing import with_category
+from dcmd.process.editor import Change
+from dcmd.process.family import Family
+from dcmd.process.history import History, recall
 from dcmd.process.judge import Judge
 from dcmd.process.outcome import Outcome
-from dcmd.process.photofile import PhotoFile
-from dcmd.process.sensors import Sensors
-from dcmd.vision.evidence import OTHER, Evidence
+from dcmd.process.wording import Wording
+from dcmd.vision.evidence import Evidence
+
+TURNED_BACK = "not turned: dcmd turned it before, and someone may have turned it back"
 
 
 @dataclass(frozen=True)
 class Plan:
-    content: Content
-    photo: Photo
-    """The record to save, but for what the edit changes."""
-    turn: int
-    keyword: str | None
-    choice: Choice | None
-    camera_has_sensor: bool = False
+    history: History
+    """With the record to save, but for what the change does to it."""
+    change: Change | None
+    """None to leave the files as they are."""
 
 
 class Planner:
@@ -33,82 +35,124 @@ class Planner:
         self._catalogue = catalogue
         self._again = again
         self._judge = judge
-        self._sensors = Sensors(catalogue)
-        self._settings = f"{config.engine} {config.caution} {config.keywords} {config.rotate}"
+        self.wording = Wording(config.keywords)
+        self._settings = _settings(config)
 
     def is_done(self, photo: Photo) -> bool:
-        return photo.settings == self._settings and not self._again
+        """Whether a photo that has not changed needs no look at all."""
+        return self._is_judged(photo) and photo.scene_model == self._judge.model
 
-    def plan(self, source: PhotoFile, record: Photo | None, outcome: Outcome) -> Plan:
+    def plan(self, family: Family, record: Photo | None, outcome: Outcome) -> Plan:
         """`record` is what the catalogue has at this place, which may be about another photo."""
         with outcome.timing("header"):
-            content = source.read()
-            content.check_complete()
+            family.content.check_complete()
         with outcome.timing("lookup"):
-            history = recall(self._catalogue, source.place, content, record)
+            history = recall(self._catalogue, family, record)
         if self.is_done(history.photo):
             outcome.route = "known"
-            return Plan(content, history.photo, 0, history.photo.keyword, history.choice)
+            return Plan(history, None)
 
-        with outcome.timing("lookup"):
-            self._sensors.notice(content)
-            prior = self._prior(content)
+        content = family.shown_under(history.photo.orientation)
+        prior = lone_prior(Situation.of(content.facts))
         sight = self._judge.look(content, outcome, prior)
         with outcome.timing("decide"):
-            evidence, seen = sight.evidence, sight.sketch
-            history = recall_by_sight(history, source.place, content, record, seen)
-            decision = self._decide_turn(source, content, history, evidence)
-            keyword, doubt = self._decide_keyword(history, evidence)
-            chosen = history.choice.category if history.choice else None
-            reason = "; ".join(filter(None, (decision.reason, doubt))) or None
+            evidence = sight.evidence
             photo = replace(
                 history.photo,
-                settings=self._settings,
-                category=chosen or evidence.category,
-                category_confidence=1.0 if chosen else evidence.category_confidence,
-                best_turn=decision.suggestion or evidence.best_turn,
-                confidence=float(evidence.turns.max()),
-                review=decision.review and not bool(content.facts.protection),
-                skipped=bool(content.facts.protection),
-                reason=content.facts.protection or reason,
-                sketch=seen,
+                sketch=sight.sketch,
                 scene=evidence.scene,
+                scene_model=self._judge.model,
             )
-            has_sensor = self._sensors.has_sensor(photo.camera)
-        return Plan(content, photo, decision.turn, keyword, history.choice, has_sensor)
+            if self._is_judged(photo):  # A new model only has to describe the scene.
+                return Plan(replace(history, photo=photo), None)
+            decision = self._decide_turn(family, history, evidence, prior)
+            photo = self._with_subjects(photo, history, evidence)
+            keywords, untagged = self._decide_keywords(photo, history, evidence)
+            protection = content.facts.protection
+            decision = Decision(reason=protection) if protection else decision
+            reasons = [decision.reason, None if protection else untagged]
+            photo = replace(
+                photo,
+                settings=self._settings,
+                model=self._judge.model,
+                best_turn=evidence.best_turn,
+                confidence=float(evidence.turns.max()),
+                review=decision.review,
+                doubt=decision.chance,
+                suggested_turn=decision.suggestion,
+                suggestion_chance=float(chances(evidence, prior)[TURNS.index(decision.suggestion)]),
+                reviewed=bool(history.turn_verdict) and not decision.review,
+                skipped=bool(protection),
+                reason="; ".join(filter(None, reasons)) or None,
+            )
+        change = None if protection else Change(keywords, decision.turn)
+        return Plan(replace(history, photo=photo), change)
+
+    def _is_judged(self, photo: Photo) -> bool:
+        return photo.settings == self._settings and not self._again
 
     def _decide_turn(
-        self, source: PhotoFile, content: Content, history: History, evidence: Evidence
+        self, family: Family, history: History, evidence: Evidence, prior: Prior
     ) -> Decision:
-        if history.put_back:
-            reason = "not turned: dcmd turned it before, and the original has been put back"
-            return Decision(review=True, reason=reason)
-        if history.choice:
-            reason = "not turned: a person has chosen which way is up"
-            return Decision(reason=reason if evidence.best_turn else None)
-        if history.photo.turned:
+        """What people have said or may have done comes before what the picture suggests."""
+        photo, verdict = history.photo, history.turn_verdict
+
+        def leave(why: str) -> Decision:
+            return Decision(reason=f"not turned: {why}" if evidence.best_turn else None)
+
+        if verdict and verdict.upright is None:
+            return leave("a person has undone or overruled dcmd's work on it")
+        if verdict and verdict.upright == history.source_orientation:
+            return leave("a person has chosen which way is up")
+        chosen = verdict and turn_between(history.source_orientation, verdict.upright or 1)
+        if photo.outside_turn == "back":
+            suggestion = chosen or evidence.best_turn
+            return Decision(review=True, reason=TURNED_BACK, suggestion=suggestion, chance=1.0)
+        if photo.outside_turn:
+            return leave("it was turned in another program")
+        if photo.orientation != family.content.facts.orientation and not photo.undo:
+            return leave("it was turned in its sidecar")
+        if chosen:
+            return Decision(chosen)
+        if verdict or photo.turned or photo.presumed_turn:
             return Decision()
-        decision = decide(evidence, self._prior(content), self._config.caution)
-        if decision.turn and self._sensors.search_neighbours(
-            source.place.path, content.facts.camera
-        ):
-            return decide(evidence, self._prior(content), self._config.caution)
+        decision = decide(evidence, prior, self._config.caution)
+        if decision.turn and family.turns_of_twins - {decision.turn}:
+            reason = (
+                f"not turned: it may need {decision.turn}°, but its RAW's sidecar says otherwise"
+            )
+            return replace(decision, turn=0, review=True, reason=reason, suggestion=decision.turn)
         return decision
 
-    def _prior(self, content: Content) -> Prior:
-        facts = content.facts
-        return lone_prior(Situation.of(facts), self._sensors.has_sensor(facts.camera))
+    def _with_subjects(self, photo: Photo, history: History, evidence: Evidence) -> Photo:
+        if not (verdict := history.keyword_verdict):
+            category, confidence = evidence.category, evidence.category_confidence
+            return replace(
+                photo, category=category, category_confidence=confidence, subjects=evidence.keywords
+            )
+        if verdict.category is None:
+            return replace(photo, category=None, category_confidence=None, subjects=())
+        others = tuple(name for name in evidence.keywords if name not in evidence.categories)
+        return with_category(replace(photo, category=None, subjects=others), verdict.category)
 
-    def _decide_keyword(
-        self, history: History, evidence: Evidence
-    ) -> tuple[str | None, str | None]:
-        present, choice = history.photo.keyword, history.choice
-        if not self._config.keywords:
-            return present, None
-        if choice and choice.leave_keywords:
-            return present, "not tagged: a person has taken dcmd's work back"
-        if choice and choice.category:
-            return None if choice.category == OTHER else choice.category, None
-        if doubt := evidence.doubtful_category:
-            return present, f"not tagged: unsure that the category is {doubt}"
-        return next(iter(evidence.keywords), None), None
+    def _decide_keywords(
+        self, photo: Photo, history: History, evidence: Evidence
+    ) -> tuple[Words, str | None]:
+        """Return all that dcmd's keywords should be, and why the category has none."""
+        verdict = history.keyword_verdict
+        if not self.wording.writes_keywords:
+            return photo.keywords, None
+        if verdict and verdict.category is None:
+            return photo.keywords, "not tagged: a person has taken dcmd's work back"
+        if photo.keywords and not (photo.model or photo.undo or verdict or self._again):
+            return photo.keywords, None  # With another catalogue, a person may have chosen them.
+        words = self.wording.words(photo.subjects)
+        doubtful = None if verdict else evidence.doubtful_category
+        reason = doubtful and f"not tagged as {doubtful}: that is not certain enough"
+        return tuple(word for word in words if word not in photo.removed_keywords), reason
+
+
+def _settings(config: Config) -> str:
+    """Later settings count only where they are changed, so that an upgrade reopens no photo."""
+    text = f"{config.engine} {config.caution} {config.keywords} {config.rotate}"
+    return text if config.write == "in-place" else f"{text} {config.write}"

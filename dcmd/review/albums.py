@@ -13,15 +13,17 @@ from werkzeug.wsgi import wrap_file
 
 from dcmd.albums import blur, mood
 from dcmd.albums.colours import colour_groups
+from dcmd.albums.copies import exact_copies
 from dcmd.albums.events import Event, events
-from dcmd.albums.scope import Scope
-from dcmd.albums.similar import exact_copies, similar_groups
+from dcmd.albums.similar import similar_groups
 from dcmd.base.errors import DcmdError
 from dcmd.base.text import printable
 from dcmd.catalogue.database import Catalogue
+from dcmd.catalogue.scope import Scope
 from dcmd.daemon.status import is_daemon_idle
-from dcmd.review.shelves import Section
-from dcmd.review.web import Id, desk, find_shelf, json_response, read_body
+from dcmd.process.wording import Wording
+from dcmd.review.collections import Section
+from dcmd.review.web import Id, backend, find_collection, json_response, read_body
 
 routes = Blueprint("albums", __name__)
 
@@ -37,8 +39,8 @@ class Show(msgspec.Struct):
     ids: Annotated[list[Id], msgspec.Meta(min_length=1, max_length=5000)]
 
 
-def _events(catalogue: Catalogue, scope: Scope) -> _View:
-    found = events(catalogue, scope)
+def _events(catalogue: Catalogue, scope: Scope, wording: Wording) -> _View:
+    found = events(catalogue, scope, wording.listed_as)
     return [Section(event.name, event.photo_ids, _hours(event)) for event in found], []
 
 
@@ -51,7 +53,7 @@ def _hours(event: Event) -> str:
     return f"{start} to {end}"
 
 
-def _similar(catalogue: Catalogue, scope: Scope) -> _View:
+def _similar(catalogue: Catalogue, scope: Scope, _: Wording) -> _View:
     groups = similar_groups(catalogue, scope)
     sections = [
         Section(f"Scene {number}", group.photo_ids, best=group.sharpest)
@@ -62,18 +64,18 @@ def _similar(catalogue: Catalogue, scope: Scope) -> _View:
     return sections, [i for group in groups for i in group.photo_ids if i in unmeasured]
 
 
-def _colours(catalogue: Catalogue, scope: Scope) -> _View:
+def _colours(catalogue: Catalogue, scope: Scope, _: Wording) -> _View:
     groups = colour_groups(catalogue, scope)
     return [Section(group.name.capitalize(), group.photo_ids) for group in groups], []
 
 
-def _blurred(catalogue: Catalogue, scope: Scope) -> _View:
+def _blurred(catalogue: Catalogue, scope: Scope, _: Wording) -> _View:
     ids = blur.blurred(catalogue, scope)
     sections = [Section("Blurred", ids, "The worst first")] if ids else []
     return sections, blur.unmeasured(catalogue, scope)
 
 
-_VIEWS: dict[str, Callable[[Catalogue, Scope], _View]] = {
+_VIEWS: dict[str, Callable[[Catalogue, Scope, Wording], _View]] = {
     "events": _events,
     "similar": _similar,
     "colours": _colours,
@@ -81,33 +83,35 @@ _VIEWS: dict[str, Callable[[Catalogue, Scope], _View]] = {
 }
 
 
-@routes.get(f"/shelves/<shelf_id>/<any({', '.join(_VIEWS)}):view>")
-def listing(shelf_id: str, view: str) -> Response:
-    scope = find_shelf(shelf_id).scope
-    sections, unmeasured = desk().study(lambda catalogue: _VIEWS[view](catalogue, scope))
+@routes.get(f"/collections/<collection_id>/<any({', '.join(_VIEWS)}):view>")
+def listing(collection_id: str, view: str) -> Response:
+    scope, wording = find_collection(collection_id).scope, backend().wording
+    sections, unmeasured = backend().long_query(
+        lambda catalogue: _VIEWS[view](catalogue, scope, wording)
+    )
     return json_response(sections=sections, unmeasured=unmeasured)
 
 
 @routes.post("/blur")
 def measure() -> Response:
     """One photo a request, so that the work ends when the person leaves the view."""
-    ids, config = [read_body(Measuring).id], desk().config
+    ids, config = [read_body(Measuring).id], backend().config
     if is_idle := is_daemon_idle(config.state_dir):
-        desk().study(lambda catalogue: list(blur.measure(catalogue, config, ids)))
+        backend().long_query(lambda catalogue: list(blur.measure(catalogue, config, ids)))
     return json_response(postponed=not is_idle)
 
 
 @routes.post("/slideshow")
 def slideshow() -> Response:
-    ids, music_dir = read_body(Show).ids, desk().config.music_dir
-    with desk().catalogue() as catalogue:
+    ids, music_dir = read_body(Show).ids, backend().config.music_dir
+    with backend().catalogue() as catalogue:
         feeling = mood.mood_of(catalogue, ids)
     try:
         tracks = mood.choose_tracks(music_dir, feeling, ids) if music_dir else []
         silence = f"no music in {music_dir / feeling}" if music_dir else "music_dir is not set"
     except DcmdError as error:
         tracks, silence = [], str(error)
-    desk().tracks.extend(tracks)
+    backend().tracks.extend(tracks)
     return json_response(
         mood=feeling,
         seconds=mood.SECONDS_PER_PHOTO,
@@ -118,7 +122,7 @@ def slideshow() -> Response:
 
 @routes.get("/music/<key>")
 def music(key: str) -> Response:
-    chosen = (path for path in desk().tracks.copy() if _key(path) == key)
+    chosen = (path for path in backend().tracks.copy() if _key(path) == key)
     track = next(chosen, None) or abort(404, "No slideshow has this track.")
     # Links are a natural way to sort music by mood, but must not give away other kinds of file.
     path = Path(os.path.realpath(track))

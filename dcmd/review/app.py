@@ -1,8 +1,8 @@
 """The page's routes."""
 
 import os
-import sqlite3
 from collections.abc import Sequence
+from hashlib import blake2b
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -10,17 +10,18 @@ from flask import Blueprint, Flask, abort, render_template, request, send_file
 from werkzeug import Response
 from werkzeug.exceptions import HTTPException
 
-from dcmd.base.errors import DcmdError, RefusedError
+from dcmd.base.errors import CatalogueError, DcmdError, RefusedError
 from dcmd.base.text import printable
 from dcmd.catalogue.records import Photo
 from dcmd.daemon.status import Progress, read_status
 from dcmd.disk.places import locate
 from dcmd.disk.volumes import Volume, mounted_volumes
-from dcmd.review import albums, pictures, shelves
+from dcmd.process.folders import content_of
+from dcmd.review import albums, collections, pictures
 from dcmd.review.access import Access, add_headers
-from dcmd.review.desk import Desk
-from dcmd.review.shelves import Shelf
-from dcmd.review.web import MOST_ID, Id, desk, find_shelf, json_response, read_body
+from dcmd.review.backend import Backend
+from dcmd.review.collections import Collection
+from dcmd.review.web import MOST_ID, Id, backend, find_collection, json_response, read_body
 
 _Ids = Annotated[list[Id], msgspec.Meta(max_length=200)]
 _PHOTO = f"/photos/<int(max={MOST_ID}):photo_id>/<version>"
@@ -39,9 +40,9 @@ class Change(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             raise ValueError("give a turn or a category, or else undo")
 
 
-def create_app(shared: Desk, access: Access) -> Flask:
+def create_app(shared: Backend, access: Access) -> Flask:
     app = Flask(__name__)
-    app.extensions["desk"] = shared
+    app.extensions["backend"] = shared
     app.before_request(access.check)
     app.after_request(add_headers)
     app.register_blueprint(routes)
@@ -56,51 +57,65 @@ def page() -> str:
 
 @routes.get("/overview")
 def overview() -> Response:
-    revision, known = desk().shelves()
+    revision, known = backend().collections()
     try:
-        status = read_status(desk().config.state_dir)
+        status = read_status(backend().config.state_dir)
     except DcmdError:
         status = None  # It does not answer, which need not stop the review.
-    # Watched folders share a shelf, and a busy one speaks for it.
+    # Watched folders share a collection, and a busy one speaks for it.
     sources = sorted(status.sources if status else [], key=lambda source: source.state == "working")
-    progress = {shelves.shelf_of(source).id: source for source in sources}
-    listed = {shelf.id for shelf in known}
-    new = [shelves.shelf_of(source) for key, source in progress.items() if key not in listed]
+    progress = {collections.collection_of(source).id: source for source in sources}
+    listed = {collection.id for collection in known}
+    new = [
+        collections.collection_of(source) for key, source in progress.items() if key not in listed
+    ]
     volumes = mounted_volumes()
     return json_response(
         revision=revision,
         daemon=status is not None,
-        categories=desk().categories(),
-        shelves=[_describe_shelf(shelf, progress.get(shelf.id), volumes) for shelf in known + new],
+        categories=backend().categories(),
+        labels={name: backend().wording.label(name) for name in backend().categories()},
+        collections=[
+            _describe_collection(collection, progress.get(collection.id), volumes)
+            for collection in known + new
+        ],
     )
 
 
-@routes.get("/shelves/<shelf_id>/<any(review, all):view>")
-def listing(shelf_id: str, view: str) -> Response:
-    shelf = find_shelf(shelf_id)
-    with desk().catalogue() as catalogue:
+@routes.get("/collections/<collection_id>/<any(review, all, keywords):view>")
+def listing(collection_id: str, view: str) -> Response:
+    collection = find_collection(collection_id)
+    with backend().catalogue() as catalogue:
+        if view == "keywords":
+            return json_response(
+                sections=collections.by_subject(catalogue, collection, backend().wording)
+            )
         if view == "review":
-            return json_response(sections=shelves.to_review(catalogue, shelf))
-        return json_response(sections=shelves.by_category(catalogue, shelf, desk().categories()))
+            return json_response(sections=collections.to_review(catalogue, collection))
+        return json_response(
+            sections=collections.by_category(
+                catalogue, collection, backend().categories(), backend().wording
+            )
+        )
 
 
 @routes.get("/photos")
 def photos() -> Response:
     ids = msgspec.convert(request.args.get("ids", "").split(","), _Ids, strict=False)
     volumes = mounted_volumes()
-    return json_response(photos=[_describe(photo, volumes) for photo in desk().photos(ids)])
+    return json_response(photos=[_describe(photo, volumes) for photo in backend().photos(ids)])
 
 
 @routes.post(_PHOTO)
 def change(photo_id: int, version: str) -> Response:
     wanted = read_body(Change)
-    if wanted.category not in (None, *desk().categories()):
+    if wanted.category not in (None, *backend().categories()):
         abort(400, "There is no such category.")
     photo = _photo(photo_id, version)
-    outcome = desk().change(photo, wanted.turn or 0, wanted.category, wanted.undo)
+    outcome = backend().change(photo, wanted.turn or 0, wanted.category, wanted.undo)
     if outcome.status in ("skipped", "failed"):
         raise RefusedError(outcome.reason)
-    [photo] = desk().photos([photo_id])
+    [photo] = backend().photos([photo_id])
     note = None if photo.review else outcome.reason  # A standing doubt is no news.
     return json_response(photo=_describe(photo, mounted_volumes()), note=note)
 
@@ -108,46 +123,43 @@ def change(photo_id: int, version: str) -> Response:
 @routes.get(f"{_PHOTO}/preview")
 def preview(photo_id: int, version: str) -> Response:
     photo = _photo(photo_id, version)
-    jpeg = desk().in_turn(lambda: pictures.preview(photo)) or abort(404, "It has no preview.")
+    jpeg = backend().heavy_work(lambda: pictures.preview(photo)) or abort(404, "It has no preview.")
     return Response(jpeg, mimetype="image/jpeg", headers={"Cache-Control": _KEEP})
 
 
 @routes.get(f"{_PHOTO}/thumbnail")
 def thumbnail(photo_id: int, version: str) -> Response:
-    photo, memory_mb = _photo(photo_id, version), desk().config.decode_memory_mb
-    jpeg = desk().in_turn(lambda: pictures.thumbnail(photo, memory_mb))
+    photo, memory_mb = _photo(photo_id, version), backend().config.decode_memory_mb
+    jpeg = backend().heavy_work(lambda: pictures.rendered(photo, memory_mb))
     return Response(jpeg, mimetype="image/jpeg", headers={"Cache-Control": _KEEP})
 
 
 @routes.get(f"{_PHOTO}/original")
 def original(photo_id: int, version: str) -> Response:
-    """The browser does the decoding, so a full-size view costs the board no memory."""
-    with pictures.opened(_photo(photo_id, version)) as content:
-        copy = os.fdopen(
-            os.dup(content.file.fileno()), "rb"
-        )  # The server closes it once it is sent.
-    copy.seek(0)
-    return send_file(copy, content.browser_type)
+    """Where the browser can do the decoding, a full-size view costs the board no memory."""
+    photo, memory_mb = _photo(photo_id, version), backend().config.decode_memory_mb
+    if original := pictures.original(photo):
+        return send_file(*original)  # The server closes the file once it is sent.
+    jpeg = backend().heavy_work(lambda: pictures.rendered(photo, memory_mb, is_large=True))
+    return Response(jpeg, mimetype="image/jpeg", headers={"Cache-Control": _KEEP})
 
 
 @routes.get(f"{_PHOTO}/keywords")
 def keywords(photo_id: int, version: str) -> Response:
-    with pictures.opened(_photo(photo_id, version)) as content:
-        return json_response(keywords=[printable(keyword) for keyword in content.facts.keywords])
+    with content_of(photo := _photo(photo_id, version)) as content:
+        words = dict.fromkeys([*content.facts.keywords, *photo.keywords])
+    return json_response(keywords=[printable(word) for word in words])
 
 
 @routes.app_errorhandler(HTTPException)
 @routes.app_errorhandler(DcmdError)
 @routes.app_errorhandler(msgspec.DecodeError)
-@routes.app_errorhandler(sqlite3.Error)
 def explain(error: Exception) -> Response:
     match error:
         case HTTPException():
             status, text = error.code, error.description
         case DcmdError():
-            status, text = 409, str(error)
-        case sqlite3.Error():
-            status, text = 503, f"the catalogue cannot be used: {error}"
+            status, text = 503 if isinstance(error, CatalogueError) else 409, str(error)
         case _:
             status, text = 400, str(error)
     return Response(printable(text), status, mimetype="text/plain")
@@ -155,23 +167,29 @@ def explain(error: Exception) -> Response:
 
 def _photo(photo_id: int, version: str) -> Photo:
     """The version makes sure that a change applies to what the person saw."""
-    [photo] = desk().photos([photo_id]) or abort(404, "The catalogue has no such photo.")
-    if photo.fingerprint.hex() != version:
+    [photo] = backend().photos([photo_id]) or abort(404, "The catalogue has no such photo.")
+    if version_of(photo) != version:
         raise RefusedError("the photo has changed since this page showed it")
     return photo
 
 
-def _describe_shelf(
-    shelf: Shelf, progress: Progress | None, volumes: Sequence[Volume]
+def version_of(photo: Photo) -> str:
+    """A change in a sidecar leaves the content hash as it was."""
+    state = repr((photo.content_hash, photo.orientation, photo.keywords))
+    return blake2b(state.encode(), digest_size=12).hexdigest()
+
+
+def _describe_collection(
+    collection: Collection, progress: Progress | None, volumes: Sequence[Volume]
 ) -> dict[str, Any]:
     return {
-        "id": shelf.id,
-        "name": shelf.name,
-        "where": printable(shelf.volume.partition("/")[0] or shelf.folder),
-        "card": bool(shelf.volume or shelf.root),
-        "present": shelf.is_present(volumes),
-        "photos": shelf.photos,
-        "waiting": shelf.waiting,
+        "id": collection.id,
+        "name": collection.name,
+        "where": printable(collection.volume.partition("/")[0] or collection.folder),
+        "card": bool(collection.volume or collection.root),
+        "present": collection.is_present(volumes),
+        "photos": collection.photos,
+        "waiting": collection.waiting,
         "progress": progress,
         "safe": bool(progress and progress.safe_to_remove),
     }
@@ -183,7 +201,7 @@ def _describe(photo: Photo, volumes: Sequence[Volume]) -> dict[str, Any]:
     absence = "Card not inserted" if path is None else "File not found"
     return {
         "id": photo.id,
-        "version": photo.fingerprint.hex(),
+        "version": version_of(photo),
         "name": printable(name),
         "folder": printable(folder if photo.volume else f"/{folder}"),
         "absence": None if path and os.path.lexists(path) else absence,
@@ -192,11 +210,11 @@ def _describe(photo: Photo, volumes: Sequence[Volume]) -> dict[str, Any]:
         "camera": printable(photo.camera),
         "taken": photo.taken,
         "category": photo.category,
-        "doubtful": bool(photo.review),
-        "suggestion": (photo.best_turn or 0) if photo.review else 0,
+        "doubtful": photo.review,
+        "suggestion": photo.suggested_turn if photo.review else 0,
         "turned": photo.turned,
-        "checked": bool(photo.reviewed),
-        "edited": photo.edit is not None,
-        "skipped": bool(photo.skipped),
+        "checked": photo.reviewed,
+        "edited": bool(photo.undo or photo.turned or photo.keywords),
+        "skipped": photo.skipped,
         "reason": photo.reason and printable(photo.reason),
     }

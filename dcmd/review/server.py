@@ -13,21 +13,21 @@ from dcmd.base.errors import DcmdError
 from dcmd.config import Config
 from dcmd.review.access import Access, load_token, own_names
 from dcmd.review.app import create_app
-from dcmd.review.desk import Desk
+from dcmd.review.backend import Backend
 
 _SIOCGIFADDR = 0x8915
 
 
 def serve(config: Config, host: str, port: int, announce: Callable[[str], None]) -> None:
     """Call `announce` with each link to the page. Ends on KeyboardInterrupt."""
-    with _listen(host, port) as listener, Desk(config) as desk:
+    with _listen(host, port) as listener, Backend(config) as backend:
         address, port = listener.getsockname()[:2]
         bound = ipaddress.ip_address(address)
         token = None if bound.is_loopback else load_token(config.state_dir)
         # A browser asks for many pictures at once, so a queue is no cause for a warning.
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
         server = create_server(
-            create_app(desk, Access(host, token)),
+            create_app(backend, Access(host, token)),
             sockets=[listener],
             threads=6,
             ident="dcmd",

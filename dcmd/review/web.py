@@ -6,8 +6,8 @@ import msgspec
 from flask import abort, current_app, request
 from werkzeug import Response
 
-from dcmd.review.desk import Desk
-from dcmd.review.shelves import Shelf
+from dcmd.review.backend import Backend
+from dcmd.review.collections import Collection
 
 MOST_ID = 2**53
 Id = Annotated[int, msgspec.Meta(ge=0, le=MOST_ID)]
@@ -15,13 +15,15 @@ Id = Annotated[int, msgspec.Meta(ge=0, le=MOST_ID)]
 _Body = TypeVar("_Body", bound=msgspec.Struct)
 
 
-def desk() -> Desk:
-    shared: Desk = current_app.extensions["desk"]
+def backend() -> Backend:
+    shared: Backend = current_app.extensions["backend"]
     return shared
 
 
-def find_shelf(shelf_id: str) -> Shelf:
-    found = (shelf for shelf in desk().shelves()[1] if shelf.id == shelf_id)
+def find_collection(collection_id: str) -> Collection:
+    found = (
+        collection for collection in backend().collections()[1] if collection.id == collection_id
+    )
     return next(found, None) or abort(404, "The catalogue has no such card.")
 
 

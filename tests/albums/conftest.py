@@ -33,16 +33,18 @@ def add(catalogue, card):
         path = card / (name or f"IMG_{next(numbers):04}.JPG")
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(os.fsencode(path) if image is None else camera_jpeg(image))
-        picture = blake2b(os.fsencode(path), digest_size=16).digest()
+        picture = whole = blake2b(os.fsencode(path), digest_size=16).digest()
         if image is not None:
             with path.open("rb") as file:
-                picture = read_content(file, path.name).picture_hash
+                content = read_content(file, path.name)
+                picture, whole = content.picture_hash, content.content_hash
         defaults = {
             "volume": "",
             "path": os.fsencode(path).lstrip(b"/"),
             "taken": taken.isoformat() if isinstance(taken, datetime) else taken,
             "sketch": None if image is None else sketch.draw(image),
-            **dict.fromkeys(("picture", "fingerprint", "original"), picture),
+            "picture_hash": picture,
+            **dict.fromkeys(("content_hash", "original_hash"), whole),
             **dict.fromkeys(("size", "width", "height", "orientation"), 1),
             **dict.fromkeys(("camera", "camera_serial"), ""),
         }

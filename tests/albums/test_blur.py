@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 from dcmd.albums import blur
-from dcmd.albums.scope import EVERYTHING
 from dcmd.albums.sharpness import edge_width
+from dcmd.catalogue.scope import EVERYTHING
 from dcmd.cli.listing import measure_blur
 from dcmd.config import Config
 from dcmd.daemon import status
@@ -19,7 +19,9 @@ def is_flagged(image):
 @pytest.fixture
 def measure(catalogue, tmp_path):
     config = Config(state_dir=tmp_path / "state")
-    return lambda: list(blur.measure(catalogue, config, blur.unmeasured(catalogue)))
+    return lambda: [
+        photo.id for photo in blur.measure(catalogue, config, blur.unmeasured(catalogue))
+    ]
 
 
 def test_the_score_grows_with_defocus():
@@ -64,7 +66,7 @@ def test_large_files_are_judged_at_screen_size(catalogue, add, measure):
 
 def test_scores_are_kept_and_shared_by_copies(catalogue, add, measure):
     first = add(image=soft(shapes()))
-    assert blur.blur_of(catalogue, first) is None
+    assert blur.blur_of(catalogue, catalogue.photo(first)) is None
     assert measure() == [first]
     copy = add(image=soft(shapes()))
     assert measure() == []

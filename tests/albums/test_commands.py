@@ -75,7 +75,7 @@ def test_find_puts_the_most_alike_first(dcmd, holiday, card):
 
 
 def test_find_is_like_a_photo_that_is_not_catalogued(dcmd, add, tmp_path):
-    add("same.jpg", shapes()), add("other.jpg", shapes(1))
+    add("same.jpg", shapes()), add("other.jpg", plain((20, 60, 200)))
     (tmp_path / "new.jpg").write_bytes(camera_jpeg(shapes()[10:], orientation=6))
     assert names(dcmd("find", "-0", "--like", tmp_path / "new.jpg")) == ["same.jpg"]
 

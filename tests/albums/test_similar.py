@@ -8,8 +8,7 @@ from dcmd.albums import blur
 from dcmd.albums.alignment import agreement
 from dcmd.albums.likeness import place
 from dcmd.albums.neighbours import nearest
-from dcmd.albums.scope import Scope
-from dcmd.albums.similar import exact_copies, similar_groups
+from dcmd.albums.similar import similar_groups
 from dcmd.base.images import TURNS, turned
 from dcmd.config import Config
 from dcmd.vision.sketch import draw
@@ -94,15 +93,21 @@ def test_the_sharpest_is_suggested_once_blur_is_measured(catalogue, add, tmp_pat
     assert similar_groups(catalogue)[0].sharpest == ids[1]
 
 
-def test_copies_are_known_across_cards_and_are_not_retakes(catalogue, add, card):
-    away = add(image=shapes(), volume="1234-ABCD/EOS", path=b"DCIM/100CANON/IMG_0001.JPG")
+def test_copies_are_not_retakes(catalogue, add):
+    add(image=shapes(), volume="1234-ABCD/EOS", path=b"DCIM/100CANON/IMG_0001.JPG")
     here = add(image=shapes())
-    elsewhere = [add(image=shapes(1), volume=name) for name in ("A/", "B/")]
-    assert exact_copies(catalogue) == [[away, here], elsewhere]
-    assert exact_copies(catalogue, Scope.under(card)) == [[away, here]]
     assert members(catalogue) == []
     retake = add(image=shapes()[5:])
     assert members(catalogue) == [[here, retake]]
+
+
+def test_the_vectors_of_two_models_are_never_compared(catalogue, add):
+    moved, start = shapes(), datetime(2024, 7, 14)
+    moved[:, 185:] = shapes(1)[:, 185:]  # Only equal scenes would make this a burst.
+    first = add(sketch=draw(shapes()), scene=scene_vector(0), scene_model="old", taken=start)
+    add(sketch=draw(moved), scene=scene_vector(0), scene_model="new", taken=start + timedelta(0, 2))
+    retake = add(sketch=draw(shapes()[5:]), scene=bytes(range(64)), scene_model="new")
+    assert members(catalogue) == [[first, retake]]
 
 
 def test_a_long_time_lapse_is_one_group(catalogue, add):

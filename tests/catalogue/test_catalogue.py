@@ -1,18 +1,18 @@
-import sqlite3
 from pathlib import Path
 
 import pytest
 
-from dcmd.base.errors import DcmdError
-from dcmd.catalogue.database import FILE, Catalogue
-from dcmd.catalogue.records import Choice, Example, Photo
+from dcmd.base.errors import CatalogueError, DcmdError
+from dcmd.catalogue.connection import FILE
+from dcmd.catalogue.database import Catalogue
+from dcmd.catalogue.records import Example, Photo, TurnVerdict
 from dcmd.disk.places import Place, locate
 from dcmd.disk.volumes import Volume
 
 
 def test_a_newer_catalogue_is_refused_untouched(tmp_path):
     with Catalogue(tmp_path) as catalogue:
-        catalogue.sql.execute("PRAGMA user_version = 99")
+        catalogue.connection.run("PRAGMA user_version = 99")
     before = (tmp_path / FILE).read_bytes()
     with pytest.raises(DcmdError, match="newer dcmd"):
         Catalogue(tmp_path)
@@ -28,18 +28,25 @@ def test_a_damaged_catalogue_is_named_and_kept(tmp_path):
 
 def test_a_durable_transaction_is_all_or_nothing(tmp_path):
     with Catalogue(tmp_path) as catalogue:
-        with pytest.raises(sqlite3.IntegrityError), catalogue.durably():
-            catalogue.save(Choice(picture=b"a"))
-            catalogue.save(Choice(picture=b"b", leave_keywords=None))
-        assert catalogue.choice(b"a") is None
+        with pytest.raises(CatalogueError), catalogue.durably():
+            catalogue.save(TurnVerdict(source_hash=b"a", upright=1))
+            catalogue.save(TurnVerdict(source_hash=None, upright=1))
+        assert catalogue.turn_verdict(b"a") is None
 
 
 def test_many_confirmations_do_not_crowd_out_a_taught_category(tmp_path):
     with Catalogue(tmp_path) as catalogue:
         for number, category in enumerate(["cats"] * 2 + [None] * 20):
             picture = bytes([number])
-            catalogue.save(Example(picture=picture, image=b"", is_upright=True, category=category))
-        assert [example.picture[0] for example in catalogue.newest_examples(4)] == [0, 1, 20, 21]
+            catalogue.save(
+                Example(picture_hash=picture, image=b"", is_upright=True, category=category)
+            )
+        assert [example.picture_hash[0] for example in catalogue.newest_examples(4)] == [
+            0,
+            1,
+            20,
+            21,
+        ]
 
 
 def test_a_card_is_the_same_card_wherever_it_is_mounted():

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from dcmd.catalogue.database import FILE, Catalogue
-from dcmd.catalogue.records import Photo
+from dcmd.catalogue.connection import FILE
+from dcmd.catalogue.database import Catalogue
 from dcmd.config import Config
 from dcmd.learning.examples import image_of
 from dcmd.learning.store import load_lesson
@@ -42,9 +42,11 @@ def test_a_photo_is_recognised_and_undone(state, name):
 
 def test_records_choices_and_examples_are_whole(state):
     with Catalogue(state) as catalogue:
-        photos = list(catalogue.select(Photo))
-        assert [(photo.turned, photo.keyword) for photo in photos] == [(90, "mountains")] * 2
-        assert [catalogue.choice(photo.picture).category for photo in photos] == ["mountains"] * 2
+        photos = list(catalogue.photos([1, 2]))
+        assert [(photo.turned, photo.keywords) for photo in photos] == [(90, ("mountains",))] * 2
+        assert [catalogue.keyword_verdict(photo.picture_hash).category for photo in photos] == [
+            "mountains"
+        ] * 2
         assert [image_of(e).shape for e in catalogue.newest_examples(9)] == [(64, 48, 3)] * 2
 
 

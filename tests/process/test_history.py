@@ -9,7 +9,6 @@ import pytest
 
 from dcmd.base.images import turned
 from dcmd.catalogue.database import Catalogue
-from dcmd.catalogue.records import Example
 from tests import needs
 from tests.formats.jpeg.make import camera_jpeg
 from tests.process.scenes import header_of, shoot
@@ -85,16 +84,15 @@ def test_a_chosen_category_is_final(run, card, person):
 
 
 @pytest.mark.parametrize("offset", [-3000, -3])
-def test_undo_refuses_a_file_changed_anywhere(run, card, person, offset):
-    photo = shoot(card / "a.jpg", 90, quality=100, trailer=bytes(40_000))
+def test_undo_keeps_a_change_anywhere_in_the_file(run, card, person, offset):
+    photo = shoot(card / "a.jpg", 90, quality=100, trailer=b"\1" * 40_000)
     run(photo)
     changed = bytearray(photo.read_bytes())
-    changed[offset] ^= 1
+    changed[offset] ^= 2
     photo.write_bytes(changed)
-    outcome = person.undo(photo)
-    assert outcome.status == "skipped"
-    assert "another program" in outcome.reason
-    assert photo.read_bytes() == changed
+    assert "not byte for byte" in person.undo(photo).reason
+    assert photo.read_bytes()[-4000:] == changed[-4000:]
+    assert (header_of(photo).orientation, header_of(photo).facts.keywords) == (1, ())
 
 
 def test_undo_passes_over_files_that_dcmd_never_changed(card, person):
@@ -103,9 +101,13 @@ def test_undo_passes_over_files_that_dcmd_never_changed(card, person):
     assert person.undo(shoot(card / "a.jpg")).status == "unchanged"
 
 
-def test_a_correction_refuses_a_file_other_than_the_one_expected(card, person):
+def test_a_correction_refuses_a_file_other_than_the_one_seen(run, card, person, config):
     photo = shoot(card / "a.jpg")
-    assert person.correct(photo, 90, expected=b"another").status == "skipped"
+    run(photo)
+    with Catalogue(config.state_dir) as catalogue:
+        saw = catalogue.photo(1)
+    shoot(photo, seed=1)
+    assert person.correct(photo, 90, saw=saw).status == "skipped"
     assert header_of(photo).orientation == 1
 
 
@@ -149,8 +151,8 @@ def test_corrections_become_examples_until_undone(run, card, person, config):
     run(photo, caution="always-ask")
     with Catalogue(config.state_dir) as catalogue:
         assert person.correct(photo, category="water").review
-        assert [(e.is_upright, e.category) for e in catalogue.select(Example)] == [(0, "water")]
+        assert [(e.is_upright, e.category) for e in catalogue.newest_examples(9)] == [(0, "water")]
         assert not person.correct(photo, 90).review
-        assert [(e.is_upright, e.category) for e in catalogue.select(Example)] == [(1, "water")]
+        assert [(e.is_upright, e.category) for e in catalogue.newest_examples(9)] == [(1, "water")]
         person.undo(photo)
-        assert list(catalogue.select(Example)) == []
+        assert list(catalogue.newest_examples(9)) == []

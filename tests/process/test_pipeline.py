@@ -69,7 +69,7 @@ def test_bad_files_are_named_and_stop_nothing(run, card):
     whole = shoot(card / "whole.jpg", 90).read_bytes()
     contents = {
         "empty": b"",
-        "PNG": b"\x89PNG\r\n\x1a\n" + bytes(99),
+        "GIF": b"GIF89a" + bytes(99),
         "truncated": whole[:-900],
         "signed": shoot(card / "signed.jpg", 90, 1, signed=True).read_bytes(),
         "write-protected": whole,
@@ -116,9 +116,8 @@ def test_undo_survives_a_power_cut_before_the_record_was_saved(run, card, config
     original = photo.read_bytes()
     run(photo)
     with Catalogue(config.state_dir) as catalogue:
-        catalogue.sql.execute("DELETE FROM photos")
+        catalogue.connection.run("DELETE FROM photos")
         assert run(photo).status == "unchanged"
-        assert not catalogue.has_sensor("Acme One")
     person.undo(photo)
     assert photo.read_bytes() == original
 
@@ -188,24 +187,6 @@ def test_judging_again_replaces_only_dcmds_keyword(run, card, engine):
     assert run(photo).status == "unchanged"
     assert run(photo, again=True).keyword == "water"
     assert "mountains" not in header_of(photo).facts.keywords
-
-
-class TestSensors:
-    camera = {"make": "Acme", "model": "Acme One"}  # noqa: RUF012
-
-    def test_a_camera_with_a_sensor_is_remembered(self, run, card):
-        run(shoot(card / "a.jpg", 90, orientation=6, **self.camera))
-        outcome = run(shoot(card / "b.jpg", 90, 1, orientation=1, **self.camera))
-        assert (outcome.turn, outcome.review) == (0, True)
-
-    def test_the_proof_may_come_later_on_the_card(self, run, card):
-        shoot(card / "b.jpg", 90, orientation=6, **self.camera)
-        assert run(shoot(card / "a.jpg", 90, 1, orientation=1, **self.camera)).review
-
-    def test_dcmds_own_tags_prove_nothing(self, run, card):
-        run(shoot(card / "b.jpg", 90, orientation=1, **self.camera))
-        run(card / "b.jpg", again=True)
-        assert run(shoot(card / "a.jpg", 90, 1, orientation=1, **self.camera)).turn == 90
 
 
 @needs.program("jpegtran")

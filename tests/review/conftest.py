@@ -17,19 +17,20 @@ import pytest
 
 from dcmd.base.images import TURNS, turned
 from dcmd.catalogue.database import Catalogue
-from dcmd.catalogue.records import Photo
 from dcmd.config import Config
 from dcmd.daemon.status import Status, address
 from dcmd.process.pipeline import Pipeline
 from dcmd.review.access import Access
 from dcmd.review.app import create_app
-from dcmd.review.desk import Desk
+from dcmd.review.backend import Backend
 from dcmd.vision.evidence import CATEGORIES, Evidence, softmax
 from tests.formats.jpeg import make
 
 
 class SkyEngine:
     """Up is where the picture is brightest, and every photo shows water."""
+
+    model, vocabulary = "sky", CATEGORIES
 
     def looks(self, image):
         tops = np.array([turned(image, turn)[:20].mean() for turn in TURNS])
@@ -63,7 +64,9 @@ class Card:
     def record(self, name):
         with Catalogue(self.config.state_dir) as catalogue:
             ending = os.fsencode(f"/{name}")
-            return next(photo for photo in catalogue.select(Photo) if photo.path.endswith(ending))
+            return next(
+                photo for photo in catalogue.photos(range(99)) if photo.path.endswith(ending)
+            )
 
     def edit_record(self, name, **fields):
         with Catalogue(self.config.state_dir) as catalogue:
@@ -89,14 +92,14 @@ def card(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def desk(card):
-    with Desk(card.config) as desk:
-        yield desk
+def backend(card):
+    with Backend(card.config) as backend:
+        yield backend
 
 
 @pytest.fixture
-def client(desk):
-    return create_app(desk, Access("127.0.0.1", None)).test_client()
+def client(backend):
+    return create_app(backend, Access("127.0.0.1", None)).test_client()
 
 
 @pytest.fixture

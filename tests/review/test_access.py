@@ -4,20 +4,20 @@ from urllib.parse import urlsplit
 import pytest
 
 from dcmd.review.access import TOKEN_FILE, Access, load_token, own_names
-from dcmd.review.app import create_app
+from dcmd.review.app import create_app, version_of
 
 TOKEN = "0123456789abcdef" * 3
 
 
 @pytest.fixture
-def guarded(desk):
-    return create_app(desk, Access("0.0.0.0", TOKEN)).test_client()
+def guarded(backend):
+    return create_app(backend, Access("0.0.0.0", TOKEN)).test_client()
 
 
 @pytest.fixture
 def photo(card):
     photo = card.add("A.JPG", needs=90, doubtful=True)
-    return f"/photos/{photo.id}/{photo.fingerprint.hex()}"
+    return f"/photos/{photo.id}/{version_of(photo)}"
 
 
 @pytest.mark.parametrize("host", ["localhost:8765", "127.0.0.1:9000", "[::1]:8765", "LOCALHOST"])

@@ -13,6 +13,7 @@ from dcmd.albums.mood import MOODS
 from dcmd.catalogue.database import Catalogue
 from dcmd.daemon.status import Progress
 from dcmd.process.corrections import Corrections
+from dcmd.review.app import version_of
 from tests import needs
 from tests.formats.jpeg import make
 from tests.review.scenes import pebbles
@@ -106,14 +107,14 @@ def test_names_and_keywords_stay_text(card, visit):
 def test_live_progress_and_a_card_that_is_out(card, daemon, visit):
     daemon.append(progress := Progress(kind="card", root=str(card.home / "HOLIDAY"), total=2))
     page = visit()
-    expect(page.locator(".shelf")).to_contain_text("Working, 0 of 2")
+    expect(page.locator(".collection")).to_contain_text("Working, 0 of 2")
     card.add("A.JPG", needs=90), card.add("B.JPG", needs=90)
     progress.state, progress.done = "done", 2
-    expect(page.locator(".shelf")).to_contain_text("2 photos · safe to remove")
+    expect(page.locator(".collection")).to_contain_text("2 photos · safe to remove")
     expect(page.locator(".tile")).to_have_count(2)
 
     card.take_out("B.JPG")
-    page.locator(".shelf", has_text="TRIP").click()
+    page.locator(".collection", has_text="TRIP").click()
     expect(page.locator("#notice")).to_contain_text("This card is not inserted")
     expect(page.locator(".tile .badge")).to_have_text("Card not inserted")
     expect(page.locator(".tile").get_by_label("Accept")).to_be_disabled()
@@ -136,7 +137,7 @@ def test_ten_thousand_photos_make_a_small_page(card, visit):
 
 def test_another_site_cannot_show_a_photo(card, browser, start):
     photo = card.add("A.JPG")
-    picture = f"{start()[1]}photos/{photo.id}/{photo.fingerprint.hex()}/thumbnail"
+    picture = f"{start()[1]}photos/{photo.id}/{version_of(photo)}/thumbnail"
     (card.home / "index.html").write_text(f'<img src="{picture}">')
     handler = partial(SimpleHTTPRequestHandler, directory=card.home)
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as site, browser.new_page() as page:

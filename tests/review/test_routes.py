@@ -15,17 +15,18 @@ from dcmd.albums.mood import MOODS
 from dcmd.catalogue.database import Catalogue
 from dcmd.daemon.status import Progress
 from dcmd.learning.store import FILE
+from dcmd.review.app import version_of
 from tests.formats.jpeg import make
 from tests.review.scenes import pebbles
 
 
 def address(photo):
-    return f"/photos/{photo.id}/{photo.fingerprint.hex()}"
+    return f"/photos/{photo.id}/{version_of(photo)}"
 
 
 def view(client, name):
-    [shelf] = client.get("/overview").json["shelves"]
-    return client.get(f"/shelves/{shelf['id']}/{name}").json
+    [collection] = client.get("/overview").json["collections"]
+    return client.get(f"/collections/{collection['id']}/{name}").json
 
 
 def sections(client, name):
@@ -49,39 +50,44 @@ def test_doubtful_photos_come_first(client, card):
     assert describe(client, doubtful)["suggestion"] == 270
 
 
-def test_each_card_has_a_shelf(client, card):
+def test_each_card_has_a_collection(client, card):
     card.add("A.JPG", needs=90)
     card.add("B.JPG"), card.take_out("B.JPG")
     card.add("C.JPG")
     loose = (card.folder / "C.JPG").rename(card.home / "C.JPG")
     card.edit_record("C.JPG", path=bytes(loose).lstrip(b"/"))
-    shelves = client.get("/overview").json["shelves"]
-    summary = [(shelf["name"], shelf["present"], shelf["waiting"]) for shelf in shelves]
+    collections = client.get("/overview").json["collections"]
+    summary = [
+        (collection["name"], collection["present"], collection["waiting"])
+        for collection in collections
+    ]
     assert summary == [("Folders", True, 0), ("TRIP", False, 0), ("HOLIDAY", True, 1)]
-    for shelf, photo_id in zip(shelves, (3, 2, 1), strict=True):
-        assert client.get(f"/shelves/{shelf['id']}/all").json["sections"][0]["ids"] == [photo_id]
+    for collection, photo_id in zip(collections, (3, 2, 1), strict=True):
+        assert client.get(f"/collections/{collection['id']}/all").json["sections"][0]["ids"] == [
+            photo_id
+        ]
 
 
 def test_a_deleted_photo_is_not_listed_but_an_absent_one_is(client, card):
     kept, _ = card.add("A.JPG", needs=90), card.add("B.JPG", needs=90)
     (card.folder / "B.JPG").unlink()
     assert sections(client, "review") == {"Turned": [kept.id]}
-    assert client.get("/overview").json["shelves"][0]["waiting"] == 1
+    assert client.get("/overview").json["collections"][0]["waiting"] == 1
     shutil.rmtree(card.folder.parent)
     assert kept.id in sections(client, "review")["Turned"]
-    assert not client.get("/overview").json["shelves"][0]["present"]
+    assert not client.get("/overview").json["collections"][0]["present"]
 
 
-def test_lists_read_an_index_and_not_the_rows(client, card, desk):
+def test_lists_read_an_index_and_not_the_rows(client, card, backend):
     card.add("A.JPG", needs=90)
     queries = []
-    with desk.catalogue() as catalogue:
-        catalogue.sql.set_trace_callback(queries.append)
-    view(client, "review"), view(client, "all")
+    with backend.catalogue() as catalogue:
+        catalogue.connection._sqlite.set_trace_callback(queries.append)
+    view(client, "review"), view(client, "all"), view(client, "keywords")
     lists = [query for query in queries if "FROM photos" in query]
     with Catalogue(card.config.state_dir) as catalogue:
-        plans = [catalogue.sql.execute(f"EXPLAIN QUERY PLAN {query}").fetchall() for query in lists]
-    assert len(plans) == 4
+        plans = [list(catalogue.connection.rows(f"EXPLAIN QUERY PLAN {query}")) for query in lists]
+    assert len(plans) == 5
     assert all("COVERING INDEX" in str(plan) for plan in plans)
 
 
@@ -186,8 +192,12 @@ def test_a_damaged_lesson_leaves_the_built_in_categories(client, card):
 
 def test_a_card_shows_before_its_first_photo(client, daemon):
     daemon.append(Progress(kind="card", root="/media/NEW", key="1234-5678/NEW", total=7))
-    [shelf] = client.get("/overview").json["shelves"]
-    assert (shelf["name"], shelf["progress"]["total"], shelf["safe"]) == ("NEW", 7, False)
+    [collection] = client.get("/overview").json["collections"]
+    assert (collection["name"], collection["progress"]["total"], collection["safe"]) == (
+        "NEW",
+        7,
+        False,
+    )
 
 
 def test_the_server_does_not_load_the_network():

@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 from dcmd.base.images import Image
 from dcmd.base.splice import Splice
-from dcmd.formats.interface import Content, Edit, Rotation
+from dcmd.formats.interface import Content, Edit, Rotation, digest_from
 from dcmd.formats.jpeg.edit import plan_edit
 from dcmd.formats.jpeg.header import check_complete, read_header
 from dcmd.formats.jpeg.pixels import read_pixels, read_preview
@@ -40,6 +40,9 @@ class Jpeg(Content):
 
     def check_complete(self) -> None:
         check_complete(self.file, self._header)
+
+    def whole_picture_hash(self) -> bytes:
+        return digest_from(self.file, self._header.scan_start)
 
     def preview(self) -> Image | None:
         return read_preview(self.file, self._header)

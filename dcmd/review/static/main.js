@@ -4,7 +4,7 @@ import "./actions.js";
 import { $, ask, count, sentence, sleep } from "./common.js";
 import * as grid from "./grid.js";
 import * as photos from "./photos.js";
-import * as shelves from "./shelves.js";
+import * as collections from "./collections.js";
 import { setCategories } from "./tile.js";
 import * as viewer from "./viewer.js";
 
@@ -13,6 +13,7 @@ const TOAST_MS = { done: 2500, failed: 10000 };
 const NOTHING_IN = {
   review: ["Nothing to check", "dcmd has turned no photo here, and doubts none."],
   all: ["No photos", ""],
+  keywords: ["No keywords", "dcmd is sure of no subject in these photos."],
   events: ["No events", ""],
   similar: ["No similar photos", "Bursts, retakes and exact copies are grouped here."],
   colours: ["No colours", ""],
@@ -20,34 +21,34 @@ const NOTHING_IN = {
 };
 
 let overview = null;
-let listed = null; // { key, shelf, isStale }: what the grid shows
+let listed = null; // { key, collection, isStale }: what the grid shows
 let trouble = "";
 let measuring = "";
 let toastTimer = 0;
 
 function place() {
   const [id, view] = location.hash.slice(1).split("/");
-  const all = overview.shelves;
+  const all = overview.collections;
   // Without a choice, follow the newest card for as long as that disturbs nobody.
-  const kept = isInUse() ? listed?.shelf?.id : undefined;
-  const shelf = all.find((shelf) => shelf.id === (id || kept)) ?? all[0];
-  return { shelf, view: Object.hasOwn(NOTHING_IN, view) ? view : "review" };
+  const kept = isInUse() ? listed?.collection?.id : undefined;
+  const collection = all.find((collection) => collection.id === (id || kept)) ?? all[0];
+  return { collection, view: Object.hasOwn(NOTHING_IN, view) ? view : "review" };
 }
 
 const isInUse = () => grid.cursor >= 0 || scrollY > 0 || Boolean($("dialog[open], .tile:hover"));
 
 function drawFrame() {
   const absence = "This card is not inserted. Insert it to see its photos clearly and to change them.";
-  const { shelf, view } = overview ? place() : {};
-  const notice = trouble || (shelf && !shelf.present ? absence : measuring);
+  const { collection, view } = overview ? place() : {};
+  const notice = trouble || (collection && !collection.present ? absence : measuring);
   Object.assign($("#notice"), { textContent: notice, hidden: !notice });
   if (!overview) return;
-  shelves.draw(overview.shelves, shelf?.id, view);
+  collections.draw(overview.collections, collection?.id, view);
   for (const link of $("#views").children) {
-    link.href = `#${shelf?.id ?? ""}/${link.dataset.view}`;
+    link.href = `#${collection?.id ?? ""}/${link.dataset.view}`;
     link.ariaCurrent = link.dataset.view === view;
   }
-  document.title = shelf ? `${shelf.waiting ? `(${shelf.waiting}) ` : ""}${shelf.name} · dcmd` : "dcmd";
+  document.title = collection ? `${collection.waiting ? `(${collection.waiting}) ` : ""}${collection.name} · dcmd` : "dcmd";
   $("#daemon").textContent = overview.daemon ? "Watching for cards" : "The daemon is not running";
   $("#fresh").hidden = !listed?.isStale || !isInUse();
 }
@@ -59,19 +60,19 @@ function showEmpty(title, hint = "") {
 }
 
 async function list(isAskedFor = false) {
-  const { shelf, view } = place();
-  const key = `${shelf?.id}/${view}`;
+  const { collection, view } = place();
+  const key = `${collection?.id}/${view}`;
   if (key !== listed?.key) {
     viewer.close();
     grid.show([]);
     showEmpty("Loading…");
   }
-  const mine = (listed = { key, shelf, isStale: false });
+  const mine = (listed = { key, collection, isStale: false });
   measuring = "";
   drawFrame();
-  if (!shelf?.photos) return showEmpty("No photos yet", "Insert a card, or run dcmd on a folder.");
+  if (!collection?.photos) return showEmpty("No photos yet", "Insert a card, or run dcmd on a folder.");
   try {
-    const { sections, unmeasured = [] } = await ask(`/shelves/${key}`);
+    const { sections, unmeasured = [] } = await ask(`/collections/${key}`);
     if (mine !== listed) return;
     if (grid.ids.length && !isAskedFor && isInUse()) return void (mine.isStale = true);
     grid.show(sections);
@@ -106,17 +107,17 @@ async function measure(mine, ids) {
 async function poll() {
   const before = overview;
   overview = await ask("/overview");
-  setCategories(overview.categories);
-  const { shelf, view } = place();
-  const presence = ({ revision, shelves }) => `${revision} ${shelves.map(({ present }) => present)}`;
+  setCategories(overview.categories, overview.labels);
+  const { collection, view } = place();
+  const presence = ({ revision, collections }) => `${revision} ${collections.map(({ present }) => present)}`;
   if (trouble) grid.retryPictures();
   if (before && (trouble || presence(before) !== presence(overview))) await photos.refresh(grid.shownIds());
   trouble = "";
-  if (`${shelf?.id}/${view}` !== listed?.key) return void list();
-  const was = listed.shelf;
-  listed.isStale ||= shelf?.photos !== was?.photos || shelf?.waiting > was?.waiting;
+  if (`${collection?.id}/${view}` !== listed?.key) return void list();
+  const was = listed.collection;
+  listed.isStale ||= collection?.photos !== was?.photos || collection?.waiting > was?.waiting;
   // Photos never move under a person's hands. Albums take too long to make anew for each photo.
-  const isCheap = ["review", "all"].includes(view) || shelf?.progress?.state !== "working";
+  const isCheap = ["review", "all", "keywords"].includes(view) || collection?.progress?.state !== "working";
   if (listed.isStale && isCheap && !isInUse()) list();
 }
 

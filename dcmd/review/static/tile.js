@@ -5,19 +5,23 @@ import * as photos from "./photos.js";
 import { Picture } from "./picture.js";
 
 let categories = [];
+let labels = new Map();
+
+const labelOf = (name) => sentence(labels.get(name) ?? name);
 
 export const categoryAt = (index) => categories[index];
 
-export function setCategories(names) {
+export function setCategories(names, wording) {
   if (JSON.stringify(names) === JSON.stringify(categories)) return;
   categories = names;
+  labels = new Map(Object.entries(wording));
   for (const row of document.querySelectorAll(".categories")) {
     row.replaceChildren(...names.map(categoryButton));
   }
 }
 
 function categoryButton(name, index) {
-  const button = element("button", { value: name, textContent: sentence(name) });
+  const button = element("button", { value: name, textContent: labelOf(name) });
   button.dataset.action = "category";
   if (index < 9) button.append(element("kbd", { textContent: index + 1, ariaHidden: true }));
   return button;
@@ -72,7 +76,7 @@ export class Tile {
     if (this.#offered !== categories) {
       this.#offered = categories;
       const names = [...new Set([...categories, current])];
-      select.replaceChildren(...names.map((name) => new Option(sentence(name || "none"), name)));
+      select.replaceChildren(...names.map((name) => new Option(labelOf(name || "none"), name)));
     }
     if (!photos.isBusy(photo.id) && select.value !== current) select.value = current;
     select.disabled = Boolean(photo.absence);

@@ -1,6 +1,5 @@
 """What all requests share: one reader of the catalogue, and one thread for heavy work."""
 
-import logging
 import threading
 import time
 from collections import deque
@@ -15,16 +14,17 @@ import cv2
 import msgspec
 
 from dcmd.base.errors import ModelError
-from dcmd.base.text import printable
 from dcmd.catalogue.database import Catalogue
 from dcmd.catalogue.records import Photo
 from dcmd.config import Config
-from dcmd.disk.safewrite import SafeWriter
 from dcmd.learning.store import FILE, known_categories
 from dcmd.process.corrections import Corrections
+from dcmd.process.finding import Finder
+from dcmd.process.folders import path_of
 from dcmd.process.outcome import Outcome
-from dcmd.review.pictures import MOST_DECODE_MB, path_of
-from dcmd.review.shelves import Shelf, read_shelves
+from dcmd.process.wording import Wording
+from dcmd.review.collections import Collection, read_collections
+from dcmd.review.pictures import MOST_DECODE_MB
 from dcmd.vision.evidence import CATEGORIES
 
 _RECOUNT_SECONDS = 60  # Deleting a photo leaves no mark in the catalogue.
@@ -32,20 +32,20 @@ _RECOUNT_SECONDS = 60  # Deleting a photo leaves no mark in the catalogue.
 _Result = TypeVar("_Result")
 
 
-class Desk:
+class Backend:
     def __init__(self, config: Config) -> None:
         cv2.setNumThreads(1)
-        self.config = config
+        self.config, self.wording = config, Wording(config.keywords)
         if config.rotate == "tag":  # Turning pixels needs the full allowance.
             memory_mb = min(config.decode_memory_mb, MOST_DECODE_MB)
             config = msgspec.structs.replace(config, decode_memory_mb=memory_mb)
+        self._config_of_changes, self._finder = config, Finder(config)
         with ExitStack() as stack:
             self._catalogue = stack.enter_context(Catalogue(config.state_dir))
-            self._corrections = stack.enter_context(Corrections(config))
             self._worker = stack.enter_context(ThreadPoolExecutor(1, "worker"))
             self._resources = stack.pop_all()
         self._lock = threading.Lock()
-        self._shelves: tuple[int, list[Shelf]] = -1, []
+        self._collections: tuple[int, list[Collection]] = -1, []
         self._counted = 0.0
         self.tracks: deque[Path] = deque(maxlen=500)
         """The music that slideshows have lately been given. No other is served."""
@@ -61,26 +61,32 @@ class Desk:
         with self._lock:
             yield self._catalogue
 
-    def in_turn(self, work: Callable[[], _Result]) -> _Result:
+    def heavy_work(self, work: Callable[[], _Result]) -> _Result:
         """Run work that takes memory. One thread does it all, so that peaks never add up."""
         return self._worker.submit(work).result()
 
-    def study(self, work: Callable[[Catalogue], _Result]) -> _Result:
+    def long_query(self, work: Callable[[Catalogue], _Result]) -> _Result:
         """Run long work on a connection of its own, so that the page stays live."""
         with Catalogue(self.config.state_dir) as catalogue:
-            return self.in_turn(lambda: work(catalogue))
+            return self.heavy_work(lambda: work(catalogue))
 
-    def shelves(self) -> tuple[int, list[Shelf]]:
+    def collections(self) -> tuple[int, list[Collection]]:
         """Return them with a number that changes whenever the catalogue does."""
         with self.catalogue() as catalogue:
-            [(revision,)] = catalogue.sql.execute("PRAGMA data_version")
-            if revision != self._shelves[0] or time.monotonic() > self._counted + _RECOUNT_SECONDS:
-                self._shelves, self._counted = (revision, read_shelves(catalogue)), time.monotonic()
-            return self._shelves
+            revision = catalogue.revision()
+            if (
+                revision != self._collections[0]
+                or time.monotonic() > self._counted + _RECOUNT_SECONDS
+            ):
+                self._collections, self._counted = (
+                    (revision, read_collections(catalogue)),
+                    time.monotonic(),
+                )
+            return self._collections
 
     def photos(self, ids: Sequence[int]) -> list[Photo]:
         with self.catalogue() as catalogue:
-            return list(catalogue.select(Photo, f"WHERE id IN ({','.join('?' * len(ids))})", *ids))
+            return list(catalogue.photos(ids))
 
     def categories(self) -> tuple[str, ...]:
         try:
@@ -93,13 +99,14 @@ class Desk:
     def change(self, photo: Photo, turn: int, category: str | None, undo: bool) -> Outcome:
         def work() -> Outcome:
             path = path_of(photo)
-            for message in SafeWriter(self.config.state_dir).recover(path.parent):
-                logging.getLogger(__name__).warning(printable(message))
-            if undo:
-                return self._corrections.undo(path, photo.fingerprint)
-            return self._corrections.correct(path, turn, category, photo.fingerprint)
+            if not undo and (reason := self._finder.reason_to_leave(path)):
+                return Outcome(path, "skipped", reason)
+            with Corrections(self._config_of_changes) as person:
+                if undo:
+                    return person.undo(path, saw=photo)
+                return person.correct(path, turn, category, saw=photo)
 
-        return self.in_turn(work)
+        return self.heavy_work(work)
 
 
 @lru_cache(maxsize=1)

@@ -3,26 +3,26 @@
 import { $, clone, count, sentence } from "./common.js";
 import { isSaving } from "./photos.js";
 
-const root = $("#shelves");
+const root = $("#collections");
 const links = new Map();
 
-export function draw(shelves, currentId, view) {
-  const wanted = shelves.map((shelf) => drawShelf(shelf, shelf.id === currentId, view));
+export function draw(collections, currentId, view) {
+  const wanted = collections.map((collection) => drawCollection(collection, collection.id === currentId, view));
   const isSame = wanted.length === root.children.length && wanted.every((link, at) => link === root.children[at]);
   if (!isSame) root.replaceChildren(...wanted);
 }
 
-function drawShelf(shelf, isCurrent, view) {
-  if (!links.has(shelf.id)) links.set(shelf.id, clone("shelf"));
-  const link = links.get(shelf.id);
-  const [state, words] = stateOf(shelf, isCurrent);
-  Object.assign(link, { href: `#${shelf.id}/${view}`, title: shelf.where, ariaCurrent: isCurrent });
+function drawCollection(collection, isCurrent, view) {
+  if (!links.has(collection.id)) links.set(collection.id, clone("collection"));
+  const link = links.get(collection.id);
+  const [state, words] = stateOf(collection, isCurrent);
+  Object.assign(link, { href: `#${collection.id}/${view}`, title: collection.where, ariaCurrent: isCurrent });
   link.dataset.state = state;
-  $("use", link).setAttribute("href", shelf.card ? "#card-icon" : "#folder-icon");
-  $("b", link).textContent = shelf.name;
-  $(".waiting", link).textContent = shelf.waiting ? shelf.waiting.toLocaleString() : "";
+  $("use", link).setAttribute("href", collection.card ? "#card-icon" : "#folder-icon");
+  $("b", link).textContent = collection.name;
+  $(".waiting", link).textContent = collection.waiting ? collection.waiting.toLocaleString() : "";
   $("small", link).textContent = words;
-  Object.assign($("progress", link), { max: shelf.progress?.total || 1, value: shelf.progress?.done ?? 0 });
+  Object.assign($("progress", link), { max: collection.progress?.total || 1, value: collection.progress?.done ?? 0 });
   return link;
 }
 

@@ -1,7 +1,7 @@
 import os
 from pathlib import Path
 
-from dcmd.albums.scope import EVERYTHING, Scope
+from dcmd.catalogue.scope import EVERYTHING, Scope
 from dcmd.disk.volumes import Volume
 
 
@@ -23,7 +23,7 @@ def test_deleted_photos_are_left_out_and_absent_cards_are_not(catalogue, add, ca
 
 def test_a_card_is_found_wherever_it_is_mounted(catalogue, add, card, monkeypatch):
     volumes = [Volume(card, 1, "vfat", False, "1234-ABCD", "EOS")]
-    for module in ("dcmd.albums.scope", "dcmd.disk.volumes"):
+    for module in ("dcmd.catalogue.scope", "dcmd.disk.volumes"):
         monkeypatch.setattr(f"{module}.mounted_volumes", lambda: volumes)
     photo = add("DCIM/1.JPG", volume=volumes[0].key, path=b"DCIM/1.JPG")
     add(volume=volumes[0].key, path=b"DCIM/deleted.JPG")

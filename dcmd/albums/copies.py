@@ -1,0 +1,53 @@
+"""Exact copies: files whose picture data is the same to the last byte."""
+
+from collections import defaultdict
+from contextlib import suppress
+from itertools import groupby
+
+from dcmd.base.errors import RefusedError
+from dcmd.catalogue.database import Catalogue
+from dcmd.catalogue.records import Photo
+from dcmd.catalogue.scope import EVERYTHING, Scope
+from dcmd.disk.places import locate
+from dcmd.disk.volumes import mounted_volumes
+from dcmd.process.family import stamp_of
+from dcmd.process.folders import Folders, path_of
+
+
+def exact_copies(catalogue: Catalogue, scope: Scope = EVERYTHING) -> list[list[int]]:
+    """The ids of each set of copies, of which one at least is in scope.
+
+    Someone may delete a file on the strength of this, so each likely copy is read whole, once.
+    """
+    in_scope = {digest for (digest,) in scope.with_likely_copies().rows(catalogue, "picture_hash")}
+    rows = EVERYTHING.with_likely_copies().rows(catalogue, "picture_hash", "id", order="picture")
+    likely = [
+        [photo_id for _, photo_id in copies]
+        for digest, copies in groupby(rows, key=lambda row: row[0])
+        if digest in in_scope
+    ]
+    photo_ids = [photo_id for group in likely if len(group) > 1 for photo_id in group]
+    groups: defaultdict[bytes, list[int]] = defaultdict(list)
+    folders = Folders()
+    # In order of path, so that each folder is listed once.
+    for photo in catalogue.photos(EVERYTHING.among(photo_ids).ids(catalogue, order="path")):
+        if photo.id and (proof := _proof(catalogue, folders, photo)):
+            groups[photo.picture_hash + proof].append(photo.id)
+    wanted = set(scope.among(photo_ids).ids(catalogue))
+    return sorted(sorted(ids) for ids in groups.values() if len(ids) > 1 and wanted & set(ids))
+
+
+def _proof(catalogue: Catalogue, folders: Folders, photo: Photo) -> bytes | None:
+    """None for a file that cannot be read, or is on a card that is out and was never read whole."""
+    if not locate(photo, mounted_volumes()):
+        return photo.whole_picture_hash
+    with suppress(OSError, RefusedError):
+        is_as_recorded = stamp_of(*folders.find(path_of(photo))) == photo.stamp
+        if is_as_recorded and photo.whole_picture_hash:
+            return photo.whole_picture_hash
+        with folders.open(path_of(photo)) as family:
+            proof = family.content.whole_picture_hash()
+        if is_as_recorded:
+            catalogue.set_whole_picture_hash(photo, proof)
+        return proof
+    return None

@@ -1,0 +1,142 @@
+"""Sets of catalogued photos, and streaming what is known of them.
+
+scope = Scope.under(Path("Pictures")).taken_between("2024", "2024-06").to_review()
+for photo_id, camera in scope.rows(catalogue, "id", "camera"): ...
+"""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from dcmd.catalogue.database import Catalogue
+from dcmd.disk.places import Place, is_missing
+from dcmd.disk.volumes import mounted_volumes, volume_of
+
+Order = Literal["id", "path", "picture", "blur"]
+_ORDERS: dict[Order, str] = {
+    "id": "id",
+    "path": "volume, path",
+    "picture": "picture_hash, id",
+    "blur": "score DESC, id",
+}
+_CARD_ROOT = "iif(volume = '', substr(path, 1, instr(path, CAST('/DCIM/' AS BLOB))), x'')"
+_AMONG = "IN (SELECT value FROM json_each(?))"
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Each method that returns a scope narrows this one."""
+
+    _condition: str = "1"
+    _values: tuple[object, ...] = ()
+
+    @classmethod
+    def under(cls, path: Path) -> Self:
+        """A file, or all beneath a folder, with any cards that are mounted there."""
+        path = path.resolve()
+        volume, name = Place(path, volume_of(path)).key
+        cards = [v.key for v in mounted_volumes() if v.key and v.root.is_relative_to(path)]
+        # "0" follows "/", so the range holds the folder's contents and can use the index.
+        first, end = (name + b"/", name + b"0") if name else (b"", b"\xff" * 256)
+        return cls(
+            "volume = ? AND (path = ? OR path > ? AND path < ?)" + " OR volume = ?" * len(cards),
+            (volume, name, first, end, *cards),
+        )
+
+    @classmethod
+    def on_card(cls, volume: str, root: bytes) -> Self:
+        """One of the pairs that `cards` gives."""
+        return cls(f"volume = ? AND {_CARD_ROOT} = ?", (volume, root))
+
+    def among(self, photo_ids: Iterable[int]) -> Self:
+        return self._where(f"id {_AMONG}", json.dumps(list(photo_ids)))
+
+    def in_categories(self, categories: Sequence[str]) -> Self:
+        return self._where(f"category {_AMONG}", json.dumps(categories))
+
+    def showing(self, words: Sequence[str]) -> Self:
+        """Photos that have any of these words as a subject, or as a keyword of dcmd's."""
+        has = "EXISTS (SELECT 1 FROM json_each(photos.{}) WHERE value " + _AMONG + ")"
+        condition = f"{has.format('subjects')} OR {has.format('keywords')}"
+        return self._where(condition, *[json.dumps(words)] * 2)
+
+    def taken_between(self, since: str | None, until: str | None) -> Self:
+        """Each is a year, month or day, written as in 2024-07-14, and is included."""
+        scope = self._where("taken >= ?", since) if since else self
+        return scope._where("taken < ?", until + "~") if until else scope  # "~" sorts last.
+
+    def to_review(self) -> Self:
+        return self._where("review")
+
+    def suggested_from(self, chance: float) -> Self:
+        return self._where("review AND suggested_turn AND suggestion_chance >= ?", chance)
+
+    def turned(self) -> Self:
+        return self._where("turned")
+
+    def of_interest_to_review(self) -> Self:
+        return self._where("review OR reviewed OR turned")
+
+    def inserted(self) -> Self:
+        """Those that are not on a card that is out."""
+        volumes = ["", *(volume.key for volume in mounted_volumes())]
+        return self._where(f"volume {_AMONG}", json.dumps(volumes))
+
+    def with_sketch(self) -> Self:
+        return self._where("sketch NOT NULL")
+
+    def with_scene_of_another_model(self, model: str) -> Self:
+        return self._where("sketch NOT NULL AND scene_model != ?", model)
+
+    def by_blur(self, least: float, is_blurred: bool) -> Self:
+        """Those that score `least` or more, or else the others. Unmeasured photos are neither."""
+        condition = "blur.picture_hash NOT NULL AND (ifnull(score, 0) >= ?) = ?"
+        return self._where(condition, least, is_blurred)
+
+    def without_blur(self) -> Self:
+        return self._where("blur.picture_hash IS NULL")
+
+    def with_likely_copies(self) -> Self:
+        repeated = "SELECT picture_hash FROM photos GROUP BY picture_hash HAVING count(*) > 1"
+        return self._where(f"picture_hash IN ({repeated})")
+
+    def rows(
+        self, catalogue: Catalogue, *fields: str, order: Order = "id", with_deleted: bool = False
+    ) -> Iterator[Any]:
+        """Stream tuples of these fields of `Photo`. Those on a card that is out always count."""
+        bases = {volume.key: os.fsencode(volume.base) for volume in mounted_volumes()}
+        bases[""] = b""
+        query = (
+            f"SELECT volume, path, {', '.join(fields)}"
+            f" FROM photos LEFT JOIN blur USING (picture_hash)"
+            f" WHERE {self._condition} ORDER BY {_ORDERS[order]}"
+        )
+        for row in catalogue.connection.rows(query, *self._values):
+            base = bases.get(row[0])
+            if with_deleted or base is None or not is_missing(base + b"/" + row[1]):
+                yield row[2:]
+
+    def ids(self, catalogue: Catalogue, order: Order = "id") -> list[int]:
+        return [photo_id for (photo_id,) in self.rows(catalogue, "id", order=order)]
+
+    def is_empty(self, catalogue: Catalogue) -> bool:
+        return next(self.rows(catalogue, "id", order="path"), None) is None
+
+    def _where(self, condition: str, *values: object) -> Self:
+        return type(self)(f"({self._condition}) AND ({condition})", (*self._values, *values))
+
+
+EVERYTHING = Scope()
+
+
+def cards(catalogue: Catalogue) -> list[tuple[str, bytes, int]]:
+    """The volume, root and number of photos of each card. The last to gain a photo comes first.
+
+    A card without a serial number, or a copy of a card, has the folder that holds its DCIM as its
+    root. With neither volume nor root, it stands for the photos that are on no card.
+    """
+    query = f"SELECT volume, {_CARD_ROOT}, count(*) FROM photos GROUP BY 1, 2 ORDER BY max(id) DESC"
+    return list(catalogue.connection.rows(query))

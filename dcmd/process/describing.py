@@ -1,0 +1,84 @@
+"""Keeping a photo's record in step with its files."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from dcmd.base.orientation import displayed_size
+from dcmd.catalogue.records import Photo
+from dcmd.disk.volumes import FAT_TYPES
+from dcmd.process.family import Family
+from dcmd.vision import sketch
+from dcmd.vision.evidence import OTHER
+
+
+def describe(family: Family, earlier: Photo | None = None) -> Photo:
+    """Return a record of the files as they are, with all else that `earlier` says."""
+    content, status, (volume, path) = family.content, family.status, family.place.key
+    facts, orientation = content.facts, family.orientation
+    width, height = displayed_size(facts.width, facts.height, orientation)
+    fields: dict[str, Any] = {
+        "volume": volume,
+        "path": path,
+        "mount": os.fsencode(family.place.volume.root),
+        "inode": inode_of(family),
+        "mtime_ns": status.st_mtime_ns,
+        "stamp": family.stamp,
+        "picture_hash": content.picture_hash,
+        "content_hash": content.content_hash,
+        "whole_picture_hash": None,
+        "size": status.st_size,
+        "width": width,
+        "height": height,
+        "orientation": orientation,
+        "camera": facts.camera,
+        "camera_serial": facts.serial,
+        "taken": facts.taken.isoformat() if facts.taken else None,
+    }
+    if earlier:
+        return replace(earlier, **fields)
+    return Photo(**fields, original_hash=content.content_hash, original_mtime_ns=status.st_mtime_ns)
+
+
+def inode_of(family: Family) -> str:
+    lasts = family.place.volume.fstype not in FAT_TYPES
+    return f"{family.status.st_dev}:{family.status.st_ino}" if lasts else ""
+
+
+def seen_after_turn(photo: Photo, degrees: int) -> Photo:
+    """Adjust what the record says of the picture as displayed."""
+    return replace(
+        photo,
+        best_turn=None if photo.best_turn is None else (photo.best_turn - degrees) % 360,
+        sketch=photo.sketch and sketch.turn(photo.sketch, degrees),
+    )
+
+
+def settled(photo: Photo) -> Photo:
+    """The record once a person has answered for the turn."""
+    return replace(
+        photo,
+        reviewed=True,
+        review=False,
+        doubt=0.0,
+        suggested_turn=0,
+        suggestion_chance=0.0,
+        outside_turn=None,
+        reason=None,
+    )
+
+
+def with_category(photo: Photo, category: str) -> Photo:
+    """The record once a person has chosen its category."""
+    others = (name for name in photo.subjects if name not in (photo.category, category))
+    subjects = (*([] if category == OTHER else [category]), *others)
+    return replace(photo, category=category, category_confidence=1.0, subjects=subjects)
+
+
+def keywords_in(family: Family, added: Iterable[str]) -> tuple[str, ...]:
+    """dcmd's keywords in the files. Those that it `added` count wherever they are filed."""
+    present = family.keywords
+    return tuple(
+        dict.fromkeys([*(word for word in added if word in present), *family.own_keywords])
+    )

@@ -1,0 +1,71 @@
+"""From a path to a photo's place and companions, doing each folder's share of the work once."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+
+from dcmd.base.errors import RefusedError
+from dcmd.catalogue.records import Photo
+from dcmd.disk.places import Place, is_missing, locate
+from dcmd.disk.safewrite import SafeWriter
+from dcmd.disk.volumes import Volume, mounted_volumes, volume_of
+from dcmd.formats.interface import Content
+from dcmd.process.companions import Companions
+from dcmd.process.family import Family
+
+NOT_INSERTED = "its card is not inserted"
+CHANGED = "the file has changed since dcmd last looked at it"
+
+
+class Folders:
+    """It remembers listings, so each piece of work takes a new one."""
+
+    def __init__(self, writer: SafeWriter | None = None) -> None:
+        """`writer` tidies up the interrupted edits in each folder."""
+        self._writer = writer
+        self._enter = lru_cache(maxsize=4)(self._enter_folder)
+
+    def find(self, path: Path) -> tuple[Place, Companions]:
+        """For a RAW file with a twin, the place is the twin's."""
+        folder, volume, companions = self._enter(path.parent)
+        return Place(folder / companions.lead_of(path.name), volume), companions
+
+    def open(self, path: Path) -> Family:
+        return Family(*self.find(path))
+
+    def _enter_folder(self, folder: Path) -> tuple[Path, Volume, Companions]:
+        folder = folder.resolve()
+        for message in self._writer.recover(folder) if self._writer else ():
+            logging.getLogger(__name__).warning(message)
+        return folder, volume_of(folder), Companions.in_folder(folder)
+
+
+@contextmanager
+def content_of(photo: Photo) -> Iterator[Content]:
+    """Open a catalogued photo as its record shows it, provided that it is still that file."""
+    path = path_of(photo)
+    try:
+        with Family(Place(path, volume_of(path)), Companions(())) as family:
+            if family.content.content_hash != photo.content_hash:
+                raise RefusedError(CHANGED)
+            yield family.shown_under(photo.orientation)
+    except OSError as error:
+        raise RefusedError(f"the file cannot be read: {error.strerror}") from error
+
+
+def path_of(photo: Photo) -> Path:
+    if path := locate(photo, mounted_volumes()):
+        return path
+    raise RefusedError(NOT_INSERTED)
+
+
+def has_gone(photo: Photo) -> bool:
+    """Whether its file was deleted or moved. On a card or disk that is out, it is only away."""
+    volumes = mounted_volumes()
+    if not (path := locate(photo, volumes)) or not is_missing(path):
+        return False
+    mounts = (os.fsencode(volume.root) for volume in volumes)
+    return bool(photo.volume) or photo.mount in (b"", b"/", *mounts)

@@ -1,0 +1,74 @@
+"""Which record, if any, is about this very file, and not merely about a copy of its picture.
+
+Hashes only find candidates: two files can end up with the same bytes from different originals.
+"""
+
+from collections.abc import Sequence
+
+from dcmd.base.errors import RefusedError
+from dcmd.base.orientation import compose
+from dcmd.catalogue.records import Photo, Picture
+from dcmd.process.describing import inode_of
+from dcmd.process.family import Family
+from dcmd.process.folders import has_gone, path_of
+from dcmd.vision import sketch
+
+_FAT_TICK_NS = 2_000_000_000
+_ROUND_NS = 10_000_000
+_SKETCH_MEMORY_MB = 32
+
+
+def moved_here(family: Family, copies: Sequence[Photo]) -> Photo | None:
+    """The record of a file with these bytes and this time that is no longer where it was."""
+    inode = inode_of(family)
+    alike = [
+        photo
+        for photo in copies
+        if photo.content_hash == family.content.content_hash and has_time_of(family, photo)
+    ]
+    if same := next((photo for photo in alike if inode and photo.inode == inode), None):
+        return same if _has_left(same) else None  # Or else it is a hard link.
+    if any((photo.volume, photo.path) == family.place.key for photo in alike):
+        return None
+    gone = list(filter(has_gone, alike))
+    return gone[0] if len({photo.original_hash for photo in gone}) == 1 else None
+
+
+def moved_and_changed(family: Family, copies: Sequence[Photo]) -> Photo | None:
+    """The only record of this shot whose file has gone, unless this file is a fresh copy."""
+    now = family.content
+    taken = now.facts.taken.isoformat() if now.facts.taken else None
+    if any(photo.original_hash == now.content_hash for photo in copies):
+        return None
+    gone = [p for p in copies if (p.camera, p.taken) == (now.facts.camera, taken) and has_gone(p)]
+    return gone[0] if len(gone) == 1 else None
+
+
+def reencoded(family: Family, here: Photo, its_picture: Picture) -> Picture | None:
+    """Recognise by sight the picture that was at this place before another program saved it."""
+    taken = family.content.facts.taken
+    if here.sketch is None or (taken and taken.isoformat() != here.taken):
+        return None  # Even if it looks the same, it was shot again.
+    try:
+        image = family.shown_under(family.orientation).pixels(4 * sketch.SIDE, _SKETCH_MEMORY_MB)
+    except RefusedError:
+        return None
+    if (turn := sketch.turn_between(here.sketch, sketch.draw(image))) is None:
+        return None
+    looks_like = compose(here.orientation, turn)
+    return its_picture.successor(looks_like, family.content.picture_hash, family.orientation)
+
+
+def has_time_of(family: Family, photo: Photo) -> bool:
+    """A copy keeps the time exactly, or rounds it if it passes through a card or an archive."""
+    times = family.status.st_mtime_ns, photo.mtime_ns
+    is_rounded = any(time % _ROUND_NS == 0 for time in times)
+    return abs(times[0] - times[1]) < (_FAT_TICK_NS if is_rounded else 1)
+
+
+def _has_left(photo: Photo) -> bool:
+    try:
+        status = path_of(photo).lstat()
+    except (OSError, RefusedError):
+        return True
+    return f"{status.st_dev}:{status.st_ino}" != photo.inode

@@ -1,0 +1,214 @@
+"""Take dcmd's work back: byte for byte where a file is as dcmd left it, and else by its meaning."""
+
+import zlib
+from dataclasses import replace
+
+import msgspec
+
+from dcmd.base.errors import RefusedError
+from dcmd.base.orientation import compose, turn_between
+from dcmd.base.splice import Splice
+from dcmd.catalogue.database import Catalogue
+from dcmd.catalogue.records import KeywordVerdict, Photo, TurnVerdict, UndoRecord
+from dcmd.process.describing import describe, keywords_in, seen_after_turn, settled
+from dcmd.process.editor import Editor
+from dcmd.process.family import Family
+from dcmd.process.history import History
+from dcmd.process.outcome import Outcome
+from dcmd.process.writes import Goal, checksum, plan_writes
+
+NOT_EXACT = "not byte for byte, since another program's changes to it are kept"
+_NO_RECORD = "not byte for byte, since this catalogue has no record of that edit"
+_UNDONE = "left as it is, since a person undid dcmd's work"
+
+
+class Undo:
+    """One photo's undo. The caller holds `editor.writer.exclusive()`."""
+
+    def __init__(
+        self,
+        catalogue: Catalogue,
+        editor: Editor,
+        family: Family,
+        history: History,
+        outcome: Outcome,
+    ) -> None:
+        self._catalogue, self._editor, self._writer = catalogue, editor, editor.writer
+        self._family, self._history, self._outcome = family, history, outcome
+        self._photo = photo = history.photo
+        self._as_found = compose(history.source_orientation, -photo.turned)
+        self._restored: set[str] = set()
+        """The files that have their original bytes, by `UndoRecord.sidecar`."""
+
+    def preview(self) -> None:
+        """Say what `run` would do, going by each file's newest record."""
+        newest: dict[str, UndoRecord] = {}
+        for record in self._catalogue.undo_chain(self._photo.undo):
+            newest.setdefault(record.sidecar, record)
+        matching = [record for record in newest.values() if self._is_result_of(record)]
+        if matching or self._photo.turned or self._photo.keywords:
+            self._check_writable()
+            self._outcome.report_change(self._photo, replace(self._photo, turned=0, keywords=()))
+            self._outcome.is_restored = True
+        is_exact = bool(matching) and len(matching) == len(newest)
+        self._conclude(is_exact, keywords_left=())
+
+    def run(self) -> None:
+        if not (self._photo.undo or self._photo.turned or self._photo.keywords):
+            self._conclude(is_exact=True, keywords_left=())
+            return
+        self._check_writable()
+        try:
+            self._restore_bytes()
+            needed_edit = self._reverse_the_rest()
+        except Exception:
+            if self._outcome.status == "changed":
+                self._outcome.is_incomplete = True
+                self._record_progress()
+            raise
+        photo = self._current()
+        if self._outcome.status == "changed":
+            source_hash = self._history.picture.source_hash
+            self._catalogue.forget_examples_of(source_hash)
+            verdicts = (
+                TurnVerdict(source_hash=source_hash, upright=None),
+                KeywordVerdict(source_hash=source_hash, category=None),
+            )
+            self._editor.record(
+                replace(self._now(), photo=_taken_back(photo)), self._outcome, verdicts
+            )
+        is_exact = "" in self._restored or photo.content_hash == self._photo.content_hash
+        self._conclude(is_exact and not needed_edit, photo.keywords)
+
+    def _check_writable(self) -> None:
+        """Refuse before the first write, so that an undo is not left half done."""
+        family = self._family
+        for suffix in {record.sidecar for record in self._catalogue.undo_chain(self._photo.undo)}:
+            if not suffix:
+                self._writer.check_writable(family.place.path, family.status)
+            elif (sidecar := family.sidecar(suffix)) and sidecar.status:
+                self._writer.check_writable(sidecar.path, sidecar.status)
+
+    def _restore_bytes(self) -> None:
+        """Reverse, newest first, each write whose result a file still is."""
+        for record in self._catalogue.undo_chain(self._photo.undo):
+            self._restored.discard(record.sidecar)
+            if self._is_result_of(record):
+                self._reverse(record)
+                self._restored.add(record.sidecar)
+        if self._family.content.content_hash == self._photo.original_hash:
+            self._restored.add("")
+        elif self._photo.original_hash:  # Empty for a copy of an edit whose photo is unknown.
+            self._restored.discard("")
+
+    def _is_result_of(self, record: UndoRecord) -> bool:
+        family = self._family
+        if family.hash_of(record.sidecar) != record.content_hash:
+            return False
+        sidecar = family.sidecar(record.sidecar)
+        return record.checksum == (zlib.crc32(sidecar.data) if sidecar else checksum(family.file))
+
+    def _reverse(self, record: UndoRecord) -> None:
+        family, lead = self._family, self._family.status
+        sidecar = family.sidecar(record.sidecar)
+        if record.method == "rotation":
+            splices = family.content.plan_unrotation(record.recipe)
+        elif record.method == "splices":
+            splices = msgspec.msgpack.decode(record.recipe, type=list[Splice])
+        shown, rotated = self._now().source_orientation, self._now().picture
+        if not (sidecar and sidecar.status):
+            lead = self._writer.rewrite(family.place.path, splices, lead, backwards=True)
+        elif record.method == "creation":
+            self._writer.remove(sidecar.path, sidecar.status)
+        else:
+            self._writer.rewrite(sidecar.path, splices, sidecar.status, backwards=True)
+        self._outcome.status, self._outcome.is_restored = "changed", True
+        family.reopen(lead)
+        content = family.content
+        if self._now().picture.source_hash != rotated.source_hash:
+            # Release 1 kept no link from rotated pixels to their source.
+            orientation = rotated.from_source(shown)
+            self._catalogue.save(
+                rotated.successor(orientation, content.picture_hash, family.orientation)
+            )
+        self._report()
+
+    def _reverse_the_rest(self) -> bool:
+        """Edit what another program has changed since. Return whether there was any such file."""
+        family, photo = self._family, self._photo
+        goal = Goal(
+            orientation=self._now().picture.from_source(self._as_found),
+            turned=0,
+            is_new_turn=bool(photo.turned),
+            keywords=(),
+            add=(),
+            remove=keywords_in(family, photo.keywords),
+        )
+        plan = plan_writes(family, goal, sidecars_only="" in self._restored, may_create=False)
+        writes = [write for write in plan.writes if write.sidecar not in self._restored]
+        for write in writes:
+            write.check(self._writer)
+        lead = family.status
+        for write in writes:
+            written = write.carry_out(self._writer, family)
+            lead = lead if write.sidecar else written
+            self._outcome.status, self._outcome.is_restored = "changed", True
+        family.reopen(lead)
+        self._report()
+        return bool(writes)
+
+    def _now(self) -> History:
+        picture = self._catalogue.picture(self._family.content.picture_hash)
+        if picture.picture_hash == self._history.picture.picture_hash:
+            picture = self._history.picture  # One that was recognised by sight is not saved yet.
+        return replace(self._history, photo=describe(self._family, self._photo), picture=picture)
+
+    def _current(self) -> Photo:
+        """The record of the files as they are at this point of the undo."""
+        now = self._now()
+        turn = turn_between(self._history.source_orientation, now.source_orientation) or 0
+        return replace(
+            seen_after_turn(now.photo, turn),
+            turned=(self._photo.turned + turn) % 360,
+            keywords=keywords_in(self._family, self._photo.keywords),
+        )
+
+    def _report(self) -> None:
+        if self._outcome.status == "changed":
+            self._outcome.report_change(self._photo, self._current())
+
+    def _record_progress(self) -> None:
+        self._family.reopen()
+        self._report()
+        self._editor.record(replace(self._now(), photo=self._current()), self._outcome)
+
+    def _conclude(self, is_exact: bool, keywords_left: tuple[str, ...]) -> None:
+        outcome, left = self._outcome, []
+        if turn := self._photo.presumed_turn:
+            left.append(
+                f"dcmd may have turned it by {turn}°, but has no record that proves it:"
+                f" `dcmd turn {360 - turn}` takes that back"
+            )
+        if keywords_left:
+            left.append(f"dcmd's keywords cannot be removed from it: {', '.join(keywords_left)}")
+        if left and outcome.status != "changed":
+            raise RefusedError("; ".join(left))
+        inexact = NOT_EXACT if self._photo.undo else _NO_RECORD
+        notes = [inexact] if outcome.status == "changed" and not is_exact else []
+        outcome.reason = "; ".join(notes + left) or None
+        outcome.is_incomplete = bool(left)
+
+
+def _taken_back(photo: Photo) -> Photo:
+    return replace(
+        settled(photo),
+        original_hash=photo.content_hash,
+        original_mtime_ns=photo.mtime_ns,
+        undo=None,
+        turned=0,
+        category=None,
+        category_confidence=None,
+        subjects=(),
+        skipped=False,
+        reason=_UNDONE,
+    )

@@ -1,0 +1,213 @@
+"""From a change of a photo to the writes that make it, file by file. Nothing here writes."""
+
+import io
+import os
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import BinaryIO
+
+import msgspec
+
+from dcmd.base.errors import DcmdError, RefusedError
+from dcmd.base.orientation import compose
+from dcmd.base.splice import Splice, inverse, preview, spliced
+from dcmd.catalogue.records import UndoMethod, Words
+from dcmd.disk.safewrite import SafeWriter
+from dcmd.formats.interface import Edit, Facts
+from dcmd.formats.registry import is_raw_name, read_content
+from dcmd.formats.sidecar import BLANK, Sidecar
+from dcmd.process.family import Family, SidecarFile, Twin, shape, sidecar_hash
+
+
+@dataclass(frozen=True)
+class Goal:
+    """What all of a photo's files should say."""
+
+    orientation: int
+    turned: int
+    """How far that is from how dcmd found the photo. A RAW twin is turned as far."""
+    is_new_turn: bool
+    """Without one, an orientation that a file already states is left as it is."""
+    keywords: Words
+    """All of dcmd's, for a new sidecar."""
+    add: Words
+    remove: Words
+
+
+@dataclass(frozen=True)
+class Write:
+    path: Path
+    status: os.stat_result | None
+    """Of the file to change. None to create it."""
+    splices: list[Splice]
+    sidecar: str
+    """See `UndoRecord`, also for the rest."""
+    content_hash: bytes
+    checksum: int
+    method: UndoMethod
+    recipe: bytes
+    picture_hash: bytes | None = None
+
+    def check(self, writer: SafeWriter) -> None:
+        try:
+            if self.status:
+                writer.check_writable(self.path, self.status)
+            else:
+                writer.check_creatable(self.path)
+        except RefusedError as refusal:
+            if not self.sidecar:
+                raise
+            raise RefusedError(f"its sidecar {self.path.name} is in the way: {refusal}") from None
+
+    def carry_out(self, writer: SafeWriter, family: Family) -> os.stat_result:
+        if self.status:
+            return writer.rewrite(self.path, self.splices, self.status)
+        return writer.create(self.path, spliced(io.BytesIO(BLANK), self.splices), family.status)
+
+
+@dataclass
+class Writes:
+    """The lead file's write comes first, since it is the likeliest to be refused."""
+
+    writes: list[Write] = field(default_factory=list)
+    added: list[str] = field(default_factory=list)
+    kept: set[str] = field(default_factory=set)
+    """The keywords that a file cannot give up."""
+    notes: list[str] = field(default_factory=list)
+    """Why a part of the change is left out, or goes elsewhere."""
+
+
+def plan_writes(
+    family: Family, goal: Goal, sidecars_only: bool = False, may_create: bool = True
+) -> Writes:
+    """Raises RefusedError unless every file that states an orientation can be kept in step."""
+    plan = Writes()
+    lead_orientation, lead_has_keywords = family.content.facts.orientation, False
+    if sidecars_only:
+        plan.kept |= set(goal.remove) & set(family.content.facts.keywords)
+    else:
+        lead_orientation, lead_has_keywords = _plan_lead(plan, family, goal)
+    lacks_turn = goal.is_new_turn and lead_orientation != goal.orientation
+    for sidecar in family.sidecars:
+        must_turn = goal.is_new_turn and (lacks_turn or sidecar.content.orientation)
+        _plan_sidecar(plan, family, sidecar, goal.orientation if must_turn else None, goal)
+    lacks_keywords = bool(goal.add) and not lead_has_keywords
+    takes_sidecar = may_create and (sidecars_only or family.content.needs_sidecar)
+    if takes_sidecar and not family.sidecars and (lacks_turn or lacks_keywords):
+        new = _new_sidecar(family, family.place.path.name, family.content.facts)
+        _plan_sidecar(plan, family, new, goal.orientation if lacks_turn else None, goal)
+    for twin in family.twins:
+        _plan_twin(plan, family, twin, goal, may_create)
+    return plan
+
+
+def lead_write(
+    family: Family, splices: list[Splice], orientation: int, rotation_recipe: bytes | None = None
+) -> Write:
+    """Check that the file is whole, and that the result reads back as intended."""
+    family.content.check_whole()
+    result = read_content(preview(family.file, splices), family.place.path.name)
+    if result.facts.orientation != orientation:
+        raise DcmdError("the edit would not have given the intended orientation")
+    return Write(
+        family.place.path,
+        family.status,
+        splices,
+        sidecar="",
+        content_hash=result.content_hash,
+        checksum=checksum(family.file, splices),
+        method="splices" if rotation_recipe is None else "rotation",
+        recipe=rotation_recipe or msgspec.msgpack.encode(inverse(splices)),
+        picture_hash=result.picture_hash,
+    )
+
+
+def checksum(file: BinaryIO, splices: Sequence[Splice] = ()) -> int:
+    crc = 0
+    for piece in spliced(file, splices):
+        crc = zlib.crc32(piece, crc)
+    return crc
+
+
+def _plan_lead(plan: Writes, family: Family, goal: Goal) -> tuple[int, bool]:
+    """Return the orientation that the lead file will have, and whether it takes the keywords."""
+    content = family.content
+    orientation = content.facts.orientation
+    is_off = goal.orientation != orientation or content.facts.orientations_disagree
+    wanted = goal.orientation if goal.is_new_turn and is_off else None
+    if not (wanted or goal.add or goal.remove):
+        return orientation, True
+    try:
+        edit = content.plan_edit(wanted, goal.add, goal.remove)
+    except RefusedError as refusal:
+        if not content.needs_sidecar:
+            raise
+        if wanted and not is_raw_name(family.place.path.name):
+            plan.notes.append(f"turned in its sidecar alone: {refusal}")
+        return orientation, False
+    orientation = wanted or orientation
+    if edit.splices:
+        plan.writes.append(lead_write(family, edit.splices, orientation))
+    _note_keywords(plan, edit, goal, content.facts.keywords, is_quiet=content.needs_sidecar)
+    return orientation, not edit.keyword_obstacle
+
+
+def _plan_twin(plan: Writes, family: Family, twin: Twin, goal: Goal, may_create: bool) -> None:
+    lead = family.content.facts
+    is_in_step = twin.lies_like(lead) and twin.orientation == family.orientation
+    target = goal.orientation if is_in_step else compose(twin.facts.orientation, goal.turned)
+    # If they were not shown alike to begin with, one turn cannot suit both.
+    orientation = target if shape(lead, goal.orientation) * shape(twin.facts, target) >= 0 else None
+    if goal.is_new_turn and not orientation:
+        plan.notes.append(f"{twin.name} is not turned, since it is shown another way")
+    may_share = orientation == goal.orientation  # Some programs read NAME.xmp for both files.
+    new = [_new_sidecar(family, twin.name, twin.facts, may_share)] if may_create else []
+    for sidecar in twin.sidecars or new:
+        shown = sidecar.content.orientation or twin.facts.orientation
+        may_turn = goal.is_new_turn or not sidecar.content.orientation
+        wanted = orientation if may_turn and orientation != shown else None
+        _plan_sidecar(plan, family, sidecar, wanted, goal)
+
+
+def _plan_sidecar(
+    plan: Writes, family: Family, sidecar: SidecarFile, orientation: int | None, goal: Goal
+) -> None:
+    content = sidecar.content
+    orientation = None if orientation == content.orientation else orientation
+    add = goal.add if sidecar.status else goal.keywords
+    if not (orientation or add or (goal.remove and sidecar.status)):
+        return
+    edit = content.plan_edit(orientation, add, goal.remove)
+    _note_keywords(plan, edit, goal, content.keywords, is_quiet=False)
+    if not edit.splices:
+        return
+    result = b"".join(spliced(io.BytesIO(sidecar.data), edit.splices))
+    if Sidecar(result, sidecar.path.name).orientation != (orientation or content.orientation):
+        raise DcmdError(f"the edit would not have given {sidecar.path.name} its orientation")
+    plan.writes.append(
+        Write(
+            sidecar.path,
+            sidecar.status,
+            edit.splices,
+            sidecar=family.suffix_of(sidecar.path),
+            content_hash=sidecar_hash(result),
+            checksum=zlib.crc32(result),
+            method="splices" if sidecar.status else "creation",
+            recipe=msgspec.msgpack.encode(inverse(edit.splices)) if sidecar.status else b"",
+        )
+    )
+
+
+def _new_sidecar(family: Family, photo: str, facts: Facts, may_share: bool = True) -> SidecarFile:
+    name = family.companions.new_sidecar(photo, may_share)
+    return SidecarFile(family.place.path.with_name(name), None, BLANK, Sidecar(BLANK, name, facts))
+
+
+def _note_keywords(plan: Writes, edit: Edit, goal: Goal, present: Words, is_quiet: bool) -> None:
+    plan.added += (word for word in edit.added if word not in plan.added)
+    if edit.keyword_obstacle:
+        plan.kept |= set(goal.remove) & set(present)
+        if not is_quiet:
+            plan.notes.append(f"not tagged: {edit.keyword_obstacle}")

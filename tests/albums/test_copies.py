@@ -1,0 +1,39 @@
+from dataclasses import replace
+
+import pytest
+
+from dcmd.albums.copies import exact_copies
+from dcmd.catalogue.scope import Scope
+from tests.process.conftest import config, engine, run  # noqa: F401
+from tests.process.scenes import shoot
+
+
+@pytest.fixture
+def copies(run, card):  # noqa: F811
+    """Three files of one picture, of which dcmd has turned and tagged the first."""
+    first, *others = (shoot(card / f"{name}.jpg", 90, quality=100) for name in "abc")
+    run(first)
+    run(*others, caution="always-ask", keywords=False)
+    return first, *others
+
+
+def test_metadata_makes_no_difference(copies, catalogue):
+    assert exact_copies(catalogue) == [[1, 2, 3]]
+    assert exact_copies(catalogue, Scope.under(copies[2])) == [[1, 2, 3]]
+
+
+def test_damage_between_the_samples_is_found_even_after_a_check(copies, catalogue):
+    exact_copies(catalogue)
+    data = bytearray(copies[1].read_bytes())
+    data[-5000:-4000] = bytes(1000)
+    copies[1].write_bytes(data)
+    assert exact_copies(catalogue) == [[1, 3]]
+    assert exact_copies(catalogue, Scope.under(copies[1])) == []
+
+
+@pytest.mark.parametrize("was_read", [True, False])
+def test_a_card_that_is_out_counts_only_once_it_was_read_whole(copies, catalogue, was_read):
+    if was_read:
+        exact_copies(catalogue)
+    catalogue.save(replace(catalogue.photo(3), volume="1234-ABCD/EOS"))
+    assert exact_copies(catalogue) == [[1, 2, 3] if was_read else [1, 2]]
