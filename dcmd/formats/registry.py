@@ -87,7 +87,12 @@ def read_content(file: BinaryIO, name: str) -> Content:
     if found not in _HANDLED.values() or (named == "RAW" and found != "RAW"):
         wanted = f"a {named}" + " file" * (named == "RAW")
         raise RefusedError(f"the file is {_described(found)}not {wanted}")
-    return Jpeg(file) if found == "JPEG" else _read_container(file, name, found)
+    try:
+        return Jpeg(file) if found == "JPEG" else _read_container(file, name, found)
+    except RefusedError as refusal:
+        if found == named:
+            raise
+        raise RefusedError(f"it is {_described(found)}despite its name, and {refusal}") from None
 
 
 def _suffix(name: str) -> str:

@@ -41,6 +41,7 @@ def test_a_file_is_handled_as_what_it_is(name):
         (b"\0\0\0\x18ftypavif", "a.heic", "the file is an AVIF image, not a HEIC"),
         (b"\0\0\0\x18ftypqt  ", "a.jpg", "the file is a video, not a JPEG"),
         (b"\xff\xd8\xff", "a.dng", "the file is a JPEG image, not a RAW file"),
+        (b"\x89PNG", "a.jpg", "it is a PNG image, despite its name, and the file is truncated"),
         (assembled(30_000, 30_000, b""), "a.png", "more than 500 megapixels"),
     ],
 )

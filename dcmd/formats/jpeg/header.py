@@ -37,17 +37,6 @@ _TAIL = 4096
 _QUICK_TO_READ = 16 << 10
 _STANDARD_TABLE_SIZES = (29, 179)  # for DC and AC, in T.81 annex K
 _PROGRESSIVE = (0xC2, 0xC6, 0xCA, 0xCE)
-_OTHER_FORMATS = {
-    rb"\x89PNG": "a PNG image",
-    rb"GIF8": "a GIF image",
-    rb"RIFF....WEBP": "a WebP image",
-    rb"....ftyp(hei|hev|mif1|msf1)": "a HEIC image",
-    rb"....ftypavi": "an AVIF image",
-    rb"II\*\0|MM\0\*|....ftypcrx": "a TIFF or RAW image",
-    rb"....ftyp": "a video",
-    rb"\xff\x0a|....JXL ": "a JPEG XL image",
-    rb"BM": "a BMP image",
-}
 _VIDEO_LENGTH = re.compile(rb"""(?:MicroVideoOffset|Item:Length)(?:=["']|>)(\d{1,10})""")
 
 
@@ -144,7 +133,8 @@ class Header:
 def read_header(file: BinaryIO) -> Header:
     """Raises RefusedError for what is not a JPEG, has no picture or is past a limit."""
     size = file.seek(0, os.SEEK_END)
-    _check_format(read_at(file, 0, 16))
+    if read_at(file, 0, 2) != b"\xff\xd8":
+        raise RefusedError("the file is not a JPEG")
     if size > MAX_FILE_BYTES:
         raise RefusedError(f"the file is larger than {MAX_FILE_BYTES >> 20} MB")
     segments = header_segments(file, size)
@@ -187,15 +177,6 @@ def check_complete(file: BinaryIO, header: Header) -> None:
     far = header.scan_start + _QUICK_TO_READ
     if not any(at > far and read_at(file, at, len(start)) == start for at, start in trailers):
         picture_end(file, header.scan_start, header.size)
-
-
-def _check_format(start: bytes) -> None:
-    if not start:
-        raise RefusedError("the file is empty")
-    if not start.startswith(b"\xff\xd8"):
-        names = (name for magic, name in _OTHER_FORMATS.items() if re.match(magic, start, re.S))
-        name = next(names, None)
-        raise RefusedError(f"the file is {name}, not a JPEG" if name else "the file is not a JPEG")
 
 
 def _frame(segments: tuple[Segment, ...]) -> Frame:

@@ -79,10 +79,7 @@ def test_signs_of_an_editor():
 @pytest.mark.parametrize(
     ("reason", "data"),
     [
-        ("empty", b""),
         ("not a JPEG", b"hello"),
-        ("a PNG", b"\x89PNG\r\n\x1a\n"),
-        ("a HEIC", b"\0\0\0\x18ftypheic"),
         ("no picture", jpeg(make="Canon")[:100]),
         ("no valid frame", jpeg().replace(b"\xff\xc0", b"\xff\xfe")),
         ("zero", sized(64, 0)),
