@@ -2,13 +2,14 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from hashlib import blake2b
 from typing import BinaryIO
 
 from dcmd.base.errors import RefusedError
 from dcmd.base.splice import Splice
-from dcmd.formats.extents import Reader
+from dcmd.formats.extents import Extent, Reader, total_size
 from dcmd.formats.interface import Content, Edit
 from dcmd.formats.limits import check_file_size
 from dcmd.formats.metadata import xmp
@@ -31,6 +32,14 @@ class Container(Content):
         self.reader = Reader(file)
         check_file_size(self.reader.size)
 
+    def identify(self, picture: Sequence[Extent], metadata: Iterable[bytes]) -> None:
+        """Note where the picture data lies, and set the hashes. Catalogues store those."""
+        self._picture_data, length = picture, total_size(picture)
+        shape = b"%d %d %d" % (self.facts.width, self.facts.height, length)
+        samples = [self.reader.sample(picture, third * length // 3) for third in range(3)]
+        self.picture_hash = _digest([shape, *samples])
+        self.content_hash = _digest([self.picture_hash, b"%d" % self.reader.size, *metadata])
+
     @abstractmethod
     def plan_orientation(self, orientation: int) -> list[Splice]:
         """Raises RefusedError, with the cause, if the file cannot take it safely."""
@@ -43,6 +52,11 @@ class Container(Content):
         splices, facts = [], self.facts
         if orientation and (orientation != facts.orientation or facts.orientations_disagree):
             splices = minimal(self.plan_orientation(orientation))
+        for offset, old, _ in splices:
+            if any(
+                part.start < offset + len(old) and offset < part.end for part in self._picture_data
+            ):
+                raise RefusedError("the file is damaged: its metadata lies inside its picture")
         if plan_keywords(self.metadata.keyword_paths, add, remove).added or remove:
             return Edit(splices, keyword_obstacle=f"dcmd writes no keywords into {self.kind} files")
         return Edit(splices)
@@ -64,3 +78,7 @@ def set_xmp_orientation(packet: Packet, orientation: int) -> list[Splice]:
     if splices is None:
         raise RefusedError("its XMP has no room for the orientation")
     return splices
+
+
+def _digest(blocks: list[bytes]) -> bytes:
+    return blake2b(b"".join(blocks), digest_size=16).digest()

@@ -1,11 +1,11 @@
 """Reading the parts of a file that its container points to, none of which need exist."""
 
 import io
-from collections.abc import Iterable, Iterator, Sequence
-from hashlib import blake2b
+from collections.abc import Iterable, Iterator
 from typing import BinaryIO, NamedTuple
 
 from dcmd.base.errors import RefusedError
+from dcmd.formats.limits import MAX_FILE_BYTES
 
 CUT_SHORT = "the file is truncated: part of what it declares is missing"
 HAS_HOLE = "the picture is damaged: it holds a run of zeros, as an unfinished copy does"
@@ -49,8 +49,12 @@ class Reader:
                 yield self.read(Extent(at, min(_PIECE, extent.end - at)))
 
     def check_holds(self, extents: Iterable[Extent]) -> None:
-        if any(extent.end > self.size for extent in extents):
-            raise RefusedError(CUT_SHORT)
+        total = 0
+        for extent in extents:
+            if extent.end > self.size:
+                raise RefusedError(CUT_SHORT)
+            if (total := total + extent.size) > MAX_FILE_BYTES:
+                raise RefusedError("the file is damaged: its parts overlap")
 
     def check_no_zero_run(self, extents: Iterable[Extent], length: int) -> None:
         """For compressed data, in which `length` zeros in a row can only be a hole."""
@@ -60,20 +64,8 @@ class Reader:
                 raise RefusedError(HAS_HOLE)
             tail = data[-length:]
 
-    def hashes(
-        self, width: int, height: int, picture: Sequence[Extent], metadata: Iterable[bytes]
-    ) -> tuple[bytes, bytes]:
-        """`Content.picture_hash` and `content_hash`. Catalogues store them: keep the recipe."""
-        length = total_size(picture)
-        samples = blake2b(b"%d %d %d" % (width, height, length), digest_size=16)
-        for skip in (0, length // 3, 2 * length // 3):
-            samples.update(self._sample(picture, skip))
-        whole = blake2b(samples.digest() + b"%d" % self.size, digest_size=16)
-        for block in metadata:
-            whole.update(block)
-        return samples.digest(), whole.digest()
-
-    def _sample(self, extents: Sequence[Extent], skip: int) -> bytes:
+    def sample(self, extents: Iterable[Extent], skip: int) -> bytes:
+        """A few kilobytes of the extents put end to end, after `skip` bytes."""
         sample = b""
         for start, size in extents:
             if skip < size:

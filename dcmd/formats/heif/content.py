@@ -58,9 +58,8 @@ class Heif(Container):
             self.protect("it holds several pictures")
         self.protect_marked_screenshot()
 
-        picture = [extent for tile in tiles_of(index.primary)[:64] for extent in tile.extents]
-        described = [self.reader.read(index.meta.content), *blocks.values()]
-        self.picture_hash, self.content_hash = self.reader.hashes(width, height, picture, described)
+        picture = [part for tile in dict.fromkeys(tiles_of(index.primary)) for part in tile.extents]
+        self.identify(picture, [self.reader.read(index.meta.content), *blocks.values()])
 
     def check_complete(self) -> None:
         self.reader.check_holds(box.content for box in self._index.top)

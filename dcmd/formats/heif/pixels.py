@@ -11,6 +11,8 @@ from dcmd.formats.heif.items import DAMAGED, Item
 from dcmd.formats.limits import check_memory, check_picture_size
 from dcmd.formats.mosaic import Mosaic
 
+MAX_TILES = 2048
+
 _MAX_BANDS = 8  # each costs a decoding of the whole picture
 _FRAMES_HELD = 3
 _COPIES_OF_DATA = 3  # its units, the stream made of them, and the decoder's packets
@@ -43,6 +45,9 @@ def _rows(reader: Reader, item: Item) -> list[list[Item]]:
         raise RefusedError(f"its picture is of type {kind}, and dcmd decodes only HEVC")
     if item.type != b"grid":
         return [tiles]
+    if len(tiles) > MAX_TILES:
+        raise RefusedError(f"the picture has more than {MAX_TILES} tiles")
+    reader.check_holds(extent for tile in tiles for extent in tile.extents)
     layout = b"".join(reader.peek(start, min(size, 4)) for start, size in item.extents)
     down, across = (1 + count for count in layout[2:4].ljust(2, b"\0"))
     width, height = tiles[0].size
@@ -62,7 +67,9 @@ def _parts(
     check_memory(taken, memory_mb)
     pictures = [hevc.read_units(t.property_data(b"hvcC"), reader.read(*t.extents)) for t in row]
     codings = [hevc.read_coding(units) for units in pictures]
-    step, spare = row[0].size[0], (memory_mb << 20) - taken
+    (step, height), spare = row[0].size, (memory_mb << 20) - taken
+    if any(c.width * c.height > 4 * (step + 64) * (height + 64) for c in codings):
+        raise RefusedError(DAMAGED)  # the limits were checked against the size that it states
     held = min(len(row), _FRAMES_HELD)
     if all(held * (c.frame_bytes + _BGR_BYTES * c.width * c.height) <= spare for c in codings):
         for column, image in enumerate(hevc.decode(pictures)):

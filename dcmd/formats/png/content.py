@@ -55,8 +55,7 @@ class Png(Container):
             self.protect(SCREENSHOT)
         if not self.facts.make and (min(header[:2]), max(header[:2])) in _SCREENS:
             self.protect("it seems to be a screenshot: it has a screen's size, and names no camera")
-        hashes = self.reader.hashes(header.width, header.height, [self._picture], described)
-        self.picture_hash, self.content_hash = hashes
+        self.identify([self._picture], described)
 
     def check_complete(self) -> None:
         if self._chunks[-1].type != b"IEND":

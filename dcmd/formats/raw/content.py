@@ -48,8 +48,7 @@ class Raw(Container):
         self.facts = replace(facts, width=width, height=height, orientations_disagree=False)
         described = [exif.tiff.data for exif in self.metadata.exifs]
         described += [packet.data for packet in self.metadata.packets]
-        hashes = self.reader.hashes(width, height, parts.sensor_data, described)
-        self.picture_hash, self.content_hash = hashes
+        self.identify(parts.sensor_data, described)
 
     def check_complete(self) -> None:
         """The file is never written, so only a preview has to be whole, when it is decoded."""

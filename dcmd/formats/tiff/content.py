@@ -49,8 +49,7 @@ class Tiff(Container):
         described = [main.rows, self.metadata.iptc]
         described += [exif.tiff.data for exif in self.metadata.exifs]
         described += [packet.data for packet in self.metadata.packets]
-        hashes = self.reader.hashes(*main.size, main.strips, described)
-        self.picture_hash, self.content_hash = hashes
+        self.identify(main.strips, described)
 
     def check_complete(self) -> None:
         main = self._main

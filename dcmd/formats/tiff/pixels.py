@@ -48,6 +48,7 @@ def read_picture(directory: Directory, min_side: int, memory_mb: int) -> Image:
     """The picture as stored."""
     _check_decodable(directory)
     reader, order = directory.layout.reader, directory.layout.order
+    reader.check_holds(directory.strips)
     mosaic = Mosaic(*directory.size, min_side)
     taken = mosaic.memory + _BYTES_PER_STRIP_LISTED * len(directory.strips)
     # As stored, then libtiff's RGBA, then BGR.

@@ -118,6 +118,13 @@ def test_layers_and_unknown_raw_files_are_left_to_a_sidecar():
         turn(scan(SMALL) + bytes(3 << 20))
 
 
+def test_an_edit_never_reaches_what_the_file_calls_its_picture():
+    file = io.BytesIO(scan(SMALL, orientation=1))
+    tifffile.TiffFile(file).pages[0].tags["StripOffsets"].overwrite(8)
+    with pytest.raises(RefusedError, match="inside its picture"):
+        turn(file.getvalue())
+
+
 def test_what_cannot_be_decoded_says_why():
     with pytest.raises(RefusedError, match="unsigned samples"):
         content_of(scan(SMALL.astype(np.float32))).pixels(160, 64)
