@@ -33,7 +33,7 @@ _MOST_FROM_A_FOLDER = 100
     "teach",
     type=(str, click.Path(exists=True, file_okay=False, path_type=Path)),
     metavar="NAME FOLDER",
-    help="First take the JPEGs in FOLDER as examples of NAME. They are not changed.",
+    help="First take the photos in FOLDER as examples of NAME. They are not changed.",
 )
 @click.option("--reset", is_flag=True, help="Go back to the shipped models. Examples are kept.")
 @click.option("--forget", is_flag=True, help="Reset, and delete the examples too.")
@@ -89,7 +89,7 @@ def _take_examples(catalogue: Catalogue, config: Config, name: str, folder: Path
             click.echo(printable(f"{path}: skipped: {error}"), err=True)
     if len(examples) < LEAST_EXAMPLES:
         raise DcmdError(
-            f"{folder} has {len(examples)} usable JPEGs, and a category takes {LEAST_EXAMPLES}"
+            f"{folder} has {len(examples)} usable photos, and a category takes {LEAST_EXAMPLES}"
         )
     with catalogue.durably():
         for example in examples:

@@ -86,7 +86,7 @@ def _gather(paths: Sequence[Path]) -> list[Path]:
             else [path]
         )
     if not photos:
-        raise DcmdError("no JPEG files found")
+        raise DcmdError("no photos found")
     return photos
 
 

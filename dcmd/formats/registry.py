@@ -61,7 +61,7 @@ _SCREENSHOT_NAME = re.compile(
 
 
 def is_photo_name(name: str) -> bool:
-    return _suffix(name) in (".jpg", ".jpeg")
+    return _suffix(name) in _HANDLED
 
 
 def is_raw_name(name: str) -> bool:

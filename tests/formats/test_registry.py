@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from dcmd.base.errors import RefusedError
-from dcmd.formats.registry import is_raw_name, unhandled_kind
+from dcmd.formats.registry import is_photo_name, is_raw_name, unhandled_kind
 from tests.formats.checks import content_of
 from tests.formats.heif.make import heic
 from tests.formats.jpeg.make import camera_jpeg, picture
@@ -15,6 +15,7 @@ SMALL = picture(96, 64)
 
 
 def test_names():
+    assert all(map(is_photo_name, ["a.JPE", "a.jfif", "a.mpo", "a.Hif", "a.tif", "a.png", "a.nef"]))
     assert is_raw_name("IMG_1.CR3") and not is_raw_name("._IMG_1.CR3")
     assert not is_raw_name("IMG_1.TIF")
     kinds = map(unhandled_kind, ["a.MOV", "a.webp", "a.nrw", "a.heic", "a.xmp", "._a.mov", "mov"])
