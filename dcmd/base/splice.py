@@ -25,6 +25,10 @@ class FileChangedError(DcmdError):
         super().__init__("another program changed the file while dcmd was working on it")
 
 
+def moves_bytes(splices: Sequence[Splice]) -> bool:
+    return any(len(old) != len(new) for _, old, new in splices)
+
+
 def inverse(splices: Sequence[Splice]) -> list[Splice]:
     undo, growth = [], 0
     for offset, old, new in splices:

@@ -9,7 +9,7 @@ from typing import BinaryIO
 import msgspec
 
 from dcmd.base.errors import RefusedError
-from dcmd.base.splice import FileChangedError, Splice
+from dcmd.base.splice import FileChangedError, Splice, moves_bytes
 from dcmd.disk.folder import Folder
 from dcmd.disk.mtime import STEP_NS, set_mtime
 
@@ -30,7 +30,7 @@ class Journal(msgspec.Struct, frozen=True):
 
 def plan(file: BinaryIO, splices: Sequence[Splice], backwards: bool) -> list[Splice] | None:
     """Return the writes in their safe order, or None unless each is a single block write."""
-    if any(len(old) != len(new) for _, old, new in splices):
+    if moves_bytes(splices):
         return None
     if any(os.pread(file.fileno(), len(old), offset) != old for offset, old, _ in splices):
         raise FileChangedError

@@ -97,6 +97,8 @@ class Content(ABC):
     nothing. Catalogues store it, like `content_hash`, so neither recipe may change."""
     content_hash: bytes
     """Of `picture_hash`, the size and the metadata. Every edit changes it."""
+    warning: str | None = None
+    """What the decoder found odd in a picture that `pixels` could still give."""
 
     def __init__(self, file: BinaryIO) -> None:
         self.file = file

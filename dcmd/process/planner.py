@@ -70,7 +70,7 @@ class Planner:
             keywords, untagged = self._decide_keywords(photo, history, evidence)
             protection = content.facts.protection
             decision = Decision(reason=protection) if protection else decision
-            reasons = [decision.reason, None if protection else untagged]
+            reasons = [decision.reason, None if protection else untagged, family.content.warning]
             photo = replace(
                 photo,
                 settings=self._settings,

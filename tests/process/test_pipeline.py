@@ -212,3 +212,12 @@ def test_pixel_rotation_leaves_an_undone_photo_alone(run, card, person):
     person.undo(photo)
     assert run(photo, rotate="pixels", again=True).status == "unchanged"
     assert photo.read_bytes() == original
+
+
+def test_a_decoders_warning_is_a_reason_on_its_file(run, card, capfd):
+    odd, sound = shoot(card / "a.jpg", 90), shoot(card / "b.jpg", 90)
+    odd.write_bytes(odd.read_bytes()[:-2] + b"junk" * 9 + b"\xff\xd9")
+    first, second = run(odd, sound)
+    assert (first.turn, second.reason) == (90, None)
+    assert "extraneous bytes" in first.reason
+    assert capfd.readouterr().err == ""

@@ -6,15 +6,18 @@ from hashlib import blake2b
 from typing import BinaryIO
 
 from dcmd.base.images import Image
-from dcmd.base.splice import Splice
+from dcmd.base.orientation import displayed
+from dcmd.base.splice import Splice, moves_bytes
 from dcmd.formats.interface import Content, Edit, Rotation, digest_from
 from dcmd.formats.jpeg.edit import plan_edit
-from dcmd.formats.jpeg.header import check_complete, read_header
-from dcmd.formats.jpeg.pixels import read_pixels, read_preview
+from dcmd.formats.jpeg.gaps import BLOCK, Gap, PossibleGapError
+from dcmd.formats.jpeg.header import read_header
+from dcmd.formats.jpeg.pixels import read_pixels, read_preview, undamaged
 from dcmd.formats.jpeg.rotate import rotate_pixels
 from dcmd.formats.jpeg.segments import read_at
 from dcmd.formats.jpeg.trailer import has_samsung_video
 from dcmd.formats.jpeg.unrotate import unrotate
+from dcmd.formats.jpeg.wholeness import check_complete, find_gaps, holes_under
 
 _SAMPLE = 8192
 
@@ -29,8 +32,12 @@ class Jpeg(Content):
         self._header = header = read_header(file)
         length = header.size - header.scan_start
         picture = blake2b(f"{header.width} {header.height} {length}".encode(), digest_size=16)
-        for offset in (0, length // 2):
-            picture.update(read_at(file, header.scan_start + offset, _SAMPLE))
+        samples = b"".join(
+            read_at(file, header.scan_start + at, _SAMPLE) for at in (0, length // 2)
+        )
+        picture.update(samples)
+        self._has_blank_sample = bytes(BLOCK) in samples
+        self._gaps: list[Gap] | None = None
         self.picture_hash = picture.digest()
         whole = self.picture_hash + header.digest + b"%d" % header.size
         self.content_hash = blake2b(whole, digest_size=16).digest()
@@ -40,6 +47,11 @@ class Jpeg(Content):
 
     def check_complete(self) -> None:
         check_complete(self.file, self._header)
+        if self._has_blank_sample:  # The hashes would change when the missing part came.
+            self.check_whole()
+
+    def check_whole(self) -> None:
+        self._possible_gaps()
 
     def whole_picture_hash(self) -> bytes:
         return digest_from(self.file, self._header.scan_start)
@@ -48,15 +60,44 @@ class Jpeg(Content):
         return read_preview(self.file, self._header)
 
     def pixels(self, min_side: int, memory_mb: int) -> Image:
-        return read_pixels(self.file, self._header, min_side, memory_mb)
+        decoded = read_pixels(self.file, self._header, min_side, memory_mb)
+        if decoded.warning or decoded.image is None:
+            # libjpeg gives only its first warning, and takes a read error for the end of the file.
+            self.check_whole()
+        image = undamaged(decoded)
+        self.warning = f"libjpeg warns: {decoded.warning}" if decoded.warning else None
+        return displayed(image, self._header.orientation)
 
     def plan_edit(
         self, orientation: int | None = None, add: Sequence[str] = (), remove: Sequence[str] = ()
     ) -> Edit:
-        return plan_edit(self.file, self._header, orientation, add, remove)
+        edit = plan_edit(self.file, self._header, orientation, add, remove)
+        try:
+            self._check_clear_of_gaps(edit.splices)
+        except PossibleGapError as obstacle:
+            turn = plan_edit(self.file, self._header, orientation)
+            self._check_clear_of_gaps(turn.splices)
+            return Edit(turn.splices, keyword_obstacle=str(obstacle))
+        return edit
 
     def plan_rotation(self, orientation: int, memory_mb: int) -> Rotation:
+        if gaps := self._possible_gaps():
+            raise PossibleGapError(gaps[0])
         return rotate_pixels(self.file, self._header, orientation, memory_mb)
 
     def plan_unrotation(self, undo: bytes) -> list[Splice]:
         return unrotate(self.file, undo)
+
+    def _check_clear_of_gaps(self, splices: list[Splice]) -> None:
+        """Refuse an edit that missing data, if it came, would land beside or on top of."""
+        if moves_bytes(splices):
+            gaps = self._possible_gaps()
+        else:
+            gaps = holes_under(self.file, self._header, splices)
+        if gaps:
+            raise PossibleGapError(gaps[0])
+
+    def _possible_gaps(self) -> list[Gap]:
+        if self._gaps is None:
+            self._gaps = find_gaps(self.file, self._header)
+        return self._gaps

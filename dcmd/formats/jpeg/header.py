@@ -1,8 +1,7 @@
-"""What a JPEG's header says, and whether the picture behind it is all there."""
+"""What a JPEG's header says."""
 
 import hashlib
 import os
-import re
 import struct
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,7 +19,6 @@ from dcmd.formats.jpeg.segments import (
     PHOTOSHOP_ID,
     Segment,
     header_segments,
-    picture_end,
     read_at,
     read_body,
 )
@@ -33,11 +31,8 @@ MAX_FILE_BYTES = 512 << 20
 MAX_PIXELS = 250_000_000
 MAX_METADATA_BYTES = 1 << 20
 
-_TAIL = 4096
-_QUICK_TO_READ = 16 << 10
 _STANDARD_TABLE_SIZES = (29, 179)  # for DC and AC, in T.81 annex K
 _PROGRESSIVE = (0xC2, 0xC6, 0xCA, 0xCE)
-_VIDEO_LENGTH = re.compile(rb"""(?:MicroVideoOffset|Item:Length)(?:=["']|>)(\d{1,10})""")
 
 
 @dataclass(frozen=True)
@@ -161,22 +156,6 @@ def read_header(file: BinaryIO) -> Header:
     # A damaged EXIF block, or the continuation of the one before, is left out.
     metadata = Metadata(tuple(filter(None, exifs)), tuple(packets), iptc_record(photoshop))
     return Header(size, segments, frame, metadata, tuple(pictures), digest.digest()[:16])
-
-
-def check_complete(file: BinaryIO, header: Header) -> None:
-    """Raise RefusedError if the main picture is cut short. Reads it only as a last resort."""
-    # Starting at the scan keeps a thumbnail's end marker out of the tail.
-    tail = read_at(file, max(header.segments[-1].end, header.size - _TAIL), _TAIL)
-    if tail.rstrip(b"\0\xff").endswith((b"\xff\xd9", b"SEFT")):  # SEFT ends Samsung's trailer
-        return
-    # A trailer that starts where the header says shows that all before it arrived.
-    trailers = [(picture.start, b"\xff\xd8\xff") for picture in header.pictures[1:3]]
-    for packet in header.packets[:1]:
-        lengths = _VIDEO_LENGTH.findall(packet.data)[-1:]
-        trailers += [(header.size - int(length) + 4, b"ftyp") for length in lengths]
-    far = header.scan_start + _QUICK_TO_READ
-    if not any(at > far and read_at(file, at, len(start)) == start for at, start in trailers):
-        picture_end(file, header.scan_start, header.size)
 
 
 def _frame(segments: tuple[Segment, ...]) -> Frame:

@@ -1,8 +1,9 @@
-"""A photo's pixels as displayed, from its preview or from the picture itself."""
+"""A photo's pixels, from its preview or from the picture itself."""
 
 import io
+import re
 from collections.abc import Iterator
-from typing import BinaryIO, cast
+from typing import BinaryIO
 
 import cv2
 import numpy as np
@@ -10,9 +11,11 @@ import numpy as np
 from dcmd.base.errors import RefusedError
 from dcmd.base.images import Image
 from dcmd.base.orientation import displayed
+from dcmd.formats.decoder import Decoded, decode
 from dcmd.formats.jpeg.header import Header, read_header
 from dcmd.formats.jpeg.progressive import has_block_means, read_block_means
-from dcmd.formats.jpeg.segments import picture_end, read_at
+from dcmd.formats.jpeg.segments import has_samsung_trailer, picture_end, read_at
+from dcmd.formats.jpeg.trailer import main_picture_end
 from dcmd.formats.limits import check_memory
 from dcmd.formats.metadata.exif import ORIENTATION
 
@@ -21,7 +24,8 @@ _MAX_PREVIEW_BYTES = 128 << 10
 _MAX_PREVIEW_PIXELS = 2_500_000
 _PREVIEW_SIDE = 192
 _BAR_LEVEL = 24
-_UNDECODABLE = "the picture cannot be decoded: it is damaged or a rare kind of JPEG"
+_END_OF_FILE = "Premature end of JPEG file"
+_DAMAGE = re.compile(r"premature end|bad \w+ code|instead of RST", re.IGNORECASE)
 _SCALES = {
     8: cv2.IMREAD_REDUCED_COLOR_8,
     4: cv2.IMREAD_REDUCED_COLOR_4,
@@ -31,7 +35,7 @@ _SCALES = {
 
 
 def read_preview(file: BinaryIO, header: Header) -> Image | None:
-    """A small embedded copy of the picture, or None if there is none to trust."""
+    """A small embedded copy of the picture as displayed, or None if there is none to trust."""
     if header.facts.edited:
         return None
     for jpeg in _previews(file, header):
@@ -43,22 +47,21 @@ def read_preview(file: BinaryIO, header: Header) -> Image | None:
     return None
 
 
-def read_pixels(file: BinaryIO, header: Header, min_side: int, memory_mb: int) -> Image:
-    """Decode at the smallest scale that keeps `min_side`. `file` must have a descriptor."""
+def read_pixels(file: BinaryIO, header: Header, min_side: int, memory_mb: int) -> Decoded:
+    """Decode at the smallest scale that keeps `min_side`. The picture is as stored."""
     scale = _scale(header, min_side)
-    output = 2 * 3 * header.width * header.height // scale**2  # decoded, then turned
-    is_one_scan = header.segments[-1].head[:1] == bytes([len(header.frame.sampling)])
-    buffer = 0 if is_one_scan and not header.progressive else header.frame.coefficient_bytes
-    by_means = output + buffer > memory_mb << 20 and scale == 8 and has_block_means(header)
-    check_memory(output + (buffer // 8 if by_means else buffer), memory_mb)
-    _read_through(file, header)
-    if by_means:
-        return displayed(read_block_means(file, header), header.orientation)
-    flags = _SCALES[scale] | cv2.IMREAD_IGNORE_ORIENTATION
-    image = cv2.imread(f"/proc/self/fd/{file.fileno()}", flags)
-    if image is None:
-        raise RefusedError(_UNDECODABLE)
-    return displayed(cast(Image, image), header.orientation)
+    needed = decoder_bytes(header, scale)
+    if needed > memory_mb << 20 and scale == 8 and has_block_means(header):
+        check_memory(needed - header.frame.coefficient_bytes * 7 // 8, memory_mb)
+        return Decoded(read_block_means(file, header), "")
+    check_memory(needed, memory_mb)
+    if not _is_one_scan(header):
+        main_picture_end(file, header)  # Refuses too many scans.
+    decoded = decode(file, _SCALES[scale])
+    # Samsung's panoramas have no end marker, so libjpeg looks for one up to the end of the file.
+    if decoded.warning == _END_OF_FILE and has_samsung_trailer(file, header.size):
+        return decoded._replace(warning="")
+    return decoded
 
 
 def decode_jpeg(jpeg: bytes, min_side: int, memory_mb: int) -> Image:
@@ -67,26 +70,32 @@ def decode_jpeg(jpeg: bytes, min_side: int, memory_mb: int) -> Image:
     header = read_header(file)
     picture_end(file, header.scan_start, header.size)
     scale = _scale(header, min_side)
-    buffer = header.frame.coefficient_bytes if header.progressive else 0
-    check_memory(len(jpeg) + buffer + 2 * 3 * header.width * header.height // scale**2, memory_mb)
-    image = cv2.imdecode(
-        np.frombuffer(jpeg, np.uint8), _SCALES[scale] | cv2.IMREAD_IGNORE_ORIENTATION
-    )
-    if image is None:
-        raise RefusedError(_UNDECODABLE)
-    return cast(Image, image)
+    check_memory(len(jpeg) + decoder_bytes(header, scale), memory_mb)
+    return undamaged(decode(jpeg, _SCALES[scale]))
 
 
-def _read_through(file: BinaryIO, header: Header) -> None:
-    """libjpeg takes a read error for the end of the file, and paints the rest grey.
+def decoder_bytes(header: Header, scale: int) -> int:
+    """The memory that libjpeg takes, with the picture as decoded and as turned."""
+    output = 2 * 3 * header.width * header.height // scale**2
+    return output + (0 if _is_one_scan(header) else header.frame.coefficient_bytes)
 
-    Reading first raises that error here, and leaves the data in the page cache for the decoder.
-    """
-    try:
-        picture_end(file, header.scan_start, header.size)
-    except RefusedError:
-        if read_at(file, header.size - 4, 4) != b"SEFT":  # Samsung's panoramas have no end marker
-            raise
+
+def is_damage(warning: str) -> bool:
+    """Whether libjpeg had to make up a part of the picture."""
+    return bool(_DAMAGE.search(warning))
+
+
+def undamaged(decoded: Decoded) -> Image:
+    if is_damage(decoded.warning):
+        raise RefusedError(f"the picture is damaged (libjpeg: {decoded.warning})")
+    if decoded.image is None:
+        raise RefusedError("the picture cannot be decoded: it is damaged or a rare kind of JPEG")
+    return decoded.image
+
+
+def _is_one_scan(header: Header) -> bool:
+    has_all_components = header.segments[-1].head[:1] == bytes([len(header.frame.sampling)])
+    return has_all_components and not header.progressive
 
 
 def _scale(header: Header, min_side: int) -> int:
@@ -109,12 +118,11 @@ def _decode_preview(jpeg: bytes) -> Image | None:
     try:
         header = read_header(file)
         picture_end(file, header.scan_start, header.size)
+        if header.width * header.height > _MAX_PREVIEW_PIXELS:
+            return None
+        return undamaged(decode(jpeg, _SCALES[_scale(header, _PREVIEW_SIDE)]))
     except RefusedError:
         return None
-    if header.width * header.height > _MAX_PREVIEW_PIXELS:
-        return None
-    flags = _SCALES[_scale(header, _PREVIEW_SIDE)] | cv2.IMREAD_IGNORE_ORIENTATION
-    return cast(Image | None, cv2.imdecode(np.frombuffer(jpeg, np.uint8), flags))
 
 
 def without_bars(image: Image, aspect: float) -> Image | None:

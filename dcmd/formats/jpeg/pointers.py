@@ -62,6 +62,18 @@ def find_pointers(file: BinaryIO, header: Header) -> list[Pointer]:
     return pointers
 
 
+def maker_previews(file: BinaryIO, header: Header) -> Iterator[Pointer]:
+    """Those that the maker note declares, whether or not the file holds them."""
+    for exif in header.exifs:
+        for pointer in _maker_pointers(exif):
+            if pointer.length:
+                yield _on_picture(file, header, exif, pointer) or pointer
+
+
+def starts_picture(file: BinaryIO, offset: int) -> bool:
+    return bool(_PICTURE.match(read_at(file, offset, 36)))
+
+
 def relocated(file: BinaryIO, header: Header, splices: Sequence[Splice]) -> list[Splice]:
     """Add the offset corrections that `splices` call for, or raise RefusedError."""
     resizing = [splice for splice in splices if len(splice.old) != len(splice.new)]
@@ -108,16 +120,8 @@ def _exif_pointers(file: BinaryIO, header: Header, exif: Exif) -> Iterator[Point
     if (note := find(exif.photo, tags.MAKER_NOTE)) and note.size > 4:
         yield Pointer(tiff, note.field, tiff.start, fixable=False)
 
-    def on_picture(pointer: Pointer) -> Pointer | None:
-        """Makers differ in what they count from, even between models, so try each."""
-        for base in dict.fromkeys((pointer.base, tiff.start, 0, tiff.start + exif.note_position)):
-            target = (moved := pointer._replace(base=base)).target
-            if tiff.end <= target < header.size and _PICTURE.match(read_at(file, target, 36)):
-                return moved
-        return None
-
     known = list(_maker_pointers(exif))
-    yield from (on_picture(pointer) or pointer for pointer in known)
+    yield from (_on_picture(file, header, exif, pointer) or pointer for pointer in known)
     # Any other number that leads exactly to a picture is taken for an offset, but is not changed.
     maker, directories = exif.maker
     fields = {
@@ -129,8 +133,19 @@ def _exif_pointers(file: BinaryIO, header: Header, exif: Exif) -> Iterator[Point
     }
     fields |= {entry.field for directory in directories for entry in directory if entry.size > 4}
     for field in sorted(fields - {pointer.field for pointer in known})[:_MAX_PROBES]:
-        if found := on_picture(Pointer(maker, field, tiff.start + maker.base, fixable=False)):
+        suspect = Pointer(maker, field, tiff.start + maker.base, fixable=False)
+        if found := _on_picture(file, header, exif, suspect):
             yield found
+
+
+def _on_picture(file: BinaryIO, header: Header, exif: Exif, pointer: Pointer) -> Pointer | None:
+    """Makers differ in what they count from, even between models, so try each base."""
+    tiff = exif.tiff
+    for base in dict.fromkeys((pointer.base, tiff.start, 0, tiff.start + exif.note_position)):
+        rebased = pointer._replace(base=base)
+        if tiff.end <= rebased.target < header.size and starts_picture(file, rebased.target):
+            return rebased
+    return None
 
 
 def _maker_pointers(exif: Exif) -> Iterator[Pointer]:

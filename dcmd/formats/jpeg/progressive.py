@@ -56,7 +56,7 @@ def _read_planes(file: BinaryIO, header: Header) -> list[Image]:
         if segment.marker == DQT:
             steps |= _first_steps(read_body(file, segment))
         elif segment.marker == DHT:
-            codes |= _tables(read_body(file, segment))
+            codes |= huffman_tables(read_body(file, segment))
         elif segment.marker == DRI:
             interval = int.from_bytes(segment.head[:2])
         elif segment.marker == SOS and segment.head[-3] == 0 and segment.head[-1] < 16:
@@ -83,7 +83,8 @@ def _first_steps(body: bytes) -> Iterator[tuple[int, int]]:
         at += 1 + 64 * size
 
 
-def _tables(body: bytes) -> Iterator[tuple[int, bytes]]:
+def huffman_tables(body: bytes) -> Iterator[tuple[int, bytes]]:
+    """Yield each table's class and number, and its 16 counts of codes followed by the symbols."""
     at = 0
     while at < len(body):
         end = at + 17 + sum(body[at + 1 : at + 17])

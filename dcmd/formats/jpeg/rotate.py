@@ -3,15 +3,14 @@
 import io
 import re
 from collections.abc import Iterator
-from typing import BinaryIO, cast
+from typing import BinaryIO
 
 import cv2
-import numpy as np
 
 from dcmd.base.errors import RefusedError
-from dcmd.base.images import Image
 from dcmd.base.orientation import displayed
 from dcmd.base.splice import Splice
+from dcmd.formats.decoder import decode
 from dcmd.formats.interface import Rotation
 from dcmd.formats.jpeg.edit import check_unprotected, fitted, plan_edit, set_orientation
 from dcmd.formats.jpeg.header import Header, read_header
@@ -184,10 +183,9 @@ def _turned_versions(jpeg: bytes, header: Header, old: Coded, orientation: int) 
         yield transform(header, old, orientation, Coding())
     if header.width * header.height > _MAX_REENCODED_PIXELS:
         return
-    flags = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION
-    if (image := cv2.imdecode(np.frombuffer(jpeg, np.uint8), flags)) is None:
+    if (image := decode(jpeg, cv2.IMREAD_COLOR).image) is None:
         return
-    turned = displayed(cast(Image, image), orientation)
+    turned = displayed(image, orientation)
     for quality in _QUALITIES:
         options = [cv2.IMWRITE_JPEG_QUALITY, quality, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
         yield parse_coded(cv2.imencode(".jpg", turned, options)[1].tobytes())

@@ -107,6 +107,10 @@ def header_segments(file: BinaryIO, size: int) -> tuple[Segment, ...]:
     raise RefusedError("the file is truncated or damaged: it has a header but no picture")
 
 
+def has_samsung_trailer(file: BinaryIO, size: int) -> bool:
+    return read_at(file, size - 4, 4) == b"SEFT"
+
+
 def picture_end(file: BinaryIO, scan_start: int, size: int) -> int:
     """Read through the main picture, and return the offset just past its end marker."""
     scans = 0

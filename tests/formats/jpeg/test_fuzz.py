@@ -1,21 +1,20 @@
 """Damaged files are refused or handled, and an edit never reaches their picture."""
 
 import io
-from contextlib import suppress
+from random import Random
 
-from hypothesis import given, settings
-from hypothesis import strategies as st
+import pytest
 
 from dcmd.base.errors import RefusedError
 from dcmd.base.orientation import compose
-from dcmd.formats.jpeg.header import check_complete
-from dcmd.formats.jpeg.pixels import read_preview
+from dcmd.base.splice import inverse
+from dcmd.formats.jpeg.content import Jpeg
 from dcmd.formats.jpeg.progressive import read_block_means
 from tests.formats.jpeg.awkward import EDITABLE, IMAGE
-from tests.formats.jpeg.judge import edit, header_of
-from tests.formats.jpeg.make import encode
+from tests.formats.jpeg.judge import header_of
+from tests.formats.jpeg.make import apply, encode
 
-SEEDS = [data for data in EDITABLE.values() if len(data) < 10_000]
+ORIGINALS = [data for data in EDITABLE.values() if len(data) < 10_000]
 
 
 def damage(data, random):
@@ -28,39 +27,46 @@ def damage(data, random):
     return bytes(data)
 
 
-def exercise(data):
-    with suppress(RefusedError):
-        before = header_of(data)
-        assert all(
-            isinstance(text, str)
-            for text in (before.facts.make, before.facts.model, before.facts.serial)
-        )
-        check_complete(io.BytesIO(data), before)
-        read_preview(io.BytesIO(data), before)
-        wanted = compose(before.orientation, 90)
-        new, plan = edit(data, orientation=wanted, add=["water"])
+def check_edit(data):
+    """Raises RefusedError for a file that dcmd leaves alone."""
+    before = Jpeg(io.BytesIO(data))
+    before.check_complete()
+    before.preview()
+    wanted = compose(before.facts.orientation, 90)
+    plan = before.plan_edit(wanted, add=["water"])
+    new = apply(data, plan.splices)
+    assert apply(new, inverse(plan.splices)) == data
+    try:
+        after = header_of(new)
+    except RefusedError as error:
+        raise AssertionError("the edit broke the file") from error
+    assert after.orientation == wanted
+    assert new[after.scan_start :] == data[header_of(data).scan_start :]
+    assert {*after.facts.keywords} >= {*before.facts.keywords}
+    assert ("water" in after.facts.keywords) == bool(plan.added)
+    assert (after.facts.taken, after.facts.edited) == (before.facts.taken, before.facts.edited)
+
+
+def check_block_means(data):
+    header = header_of(data)
+    means = read_block_means(io.BytesIO(data), header)
+    assert means.shape == (-(-header.height // 8), -(-header.width // 8), 3)
+
+
+@pytest.mark.parametrize(
+    ("check", "originals", "rounds"),
+    [(check_edit, ORIGINALS, 400), (check_block_means, [encode(IMAGE, progressive=True)], 100)],
+    ids=["metadata", "progressive scans"],
+)
+def test_a_damaged_file_is_refused_or_handled(check, originals, rounds):
+    refused = 0
+    for seed in range(rounds):
+        random = Random(seed)
         try:
-            after = header_of(new)
-        except RefusedError as error:
-            raise AssertionError("the edit broke the file") from error
-        assert after.orientation == wanted
-        assert new[after.scan_start :] == data[before.scan_start :]
-        assert {*after.facts.keywords} >= {*before.facts.keywords}
-        assert ("water" in after.facts.keywords) == bool(plan.added)
-        assert (after.facts.taken, after.facts.edited) == (before.facts.taken, before.facts.edited)
-
-
-@settings(max_examples=300)
-@given(st.integers(0, len(SEEDS) - 1), st.randoms(use_true_random=True))
-def test_damaged_metadata(index, random):
-    exercise(damage(SEEDS[index], random))
-
-
-@settings(max_examples=100)
-@given(st.randoms(use_true_random=True))
-def test_damaged_progressive_scans(random):
-    data = damage(encode(IMAGE, progressive=True), random)
-    with suppress(RefusedError):
-        header = header_of(data)
-        means = read_block_means(io.BytesIO(data), header)
-        assert means.shape == (-(-header.height // 8), -(-header.width // 8), 3)
+            check(damage(random.choice(originals), random))
+        except RefusedError:
+            refused += 1
+        except Exception as error:
+            error.add_note(f"with seed {seed}")
+            raise
+    assert 0 < refused < 0.7 * rounds

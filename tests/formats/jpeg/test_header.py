@@ -2,11 +2,13 @@ import io
 import struct
 from datetime import datetime
 
+import numpy as np
 import pytest
 
 from dcmd.base.errors import RefusedError
-from dcmd.formats.jpeg.header import MAX_FILE_BYTES, check_complete, read_header
+from dcmd.formats.jpeg.header import MAX_FILE_BYTES, read_header
 from dcmd.formats.jpeg.pixels import read_preview
+from dcmd.formats.jpeg.wholeness import check_complete
 from tests.formats.jpeg.awkward import PREVIEW, jpeg
 from tests.formats.jpeg.judge import header_of
 from tests.formats.jpeg.make import (
@@ -130,7 +132,15 @@ def test_truncation_is_found_whatever_follows(progressive, fill):
 def test_usual_files_are_checked_without_reading_the_picture(data):
     file = Counting(data)
     check_complete(file, read_header(file))
-    assert file.count < 8000
+    assert file.count < 16_000
+
+
+@pytest.mark.parametrize("trailer", [bytes(30_000), b"watermark" * 999], ids=["zeros", "unknown"])
+def test_so_is_one_with_a_short_trailer_that_nothing_declares(trailer):
+    noise = np.random.default_rng(0).integers(0, 256, (1000, 1500, 3), np.uint8)
+    file = Counting(camera_jpeg(noise, trailer=trailer))
+    check_complete(file, read_header(file))
+    assert file.count < 360 << 10 < len(file.getvalue()) / 2
 
 
 def test_large_camera_files_need_few_bytes(shared):

@@ -9,8 +9,8 @@ from PIL import Image, ImageOps
 
 from dcmd.base.errors import RefusedError
 from dcmd.base.orientation import compose, displayed
-from dcmd.formats.jpeg.header import read_header
-from dcmd.formats.jpeg.pixels import read_pixels, read_preview
+from dcmd.formats.jpeg.content import Jpeg
+from dcmd.formats.jpeg.pixels import read_preview
 from dcmd.formats.jpeg.progressive import read_block_means
 from tests.formats.jpeg.judge import header_of
 from tests.formats.jpeg.make import camera_jpeg, encode, picture, thumbnail_of, with_mpf
@@ -33,7 +33,7 @@ def pixels(tmp_path):
         path = tmp_path / os.fsdecode(b"not utf-8 \xff.jpg")
         path.write_bytes(data)
         with opener(path) as file:
-            return read_pixels(file, read_header(file), min_side, memory_mb)
+            return Jpeg(file).pixels(min_side, memory_mb)
 
     return read
 
@@ -122,6 +122,7 @@ def test_undecodable_pictures_are_refused(pixels):
         pixels(data[:-2000])
     with pytest.raises(RefusedError, match="cannot be decoded"):
         pixels(data.replace(b"\xff\xdb", b"\xff\xfe"))
+    data = camera_jpeg(PHOTO, progressive=True)
     with pytest.raises(RefusedError, match="scans"):
         pixels(data[:-2] + b"\xff\xda\0\x08\1\1\0\0\0\0\0" * 200 + data[-2:])
 
