@@ -33,6 +33,12 @@ if __name__ == "__main__":
             subprocess.run(["umount", "/mnt"], check=True)
     else:
         rewrite = writer.rewrite if action == "edit" else temp_and_rename
-        for name, splices, backwards in pickle.loads(Path("/share/edits.pickle").read_bytes()):
+        for step, name, *details in pickle.loads(Path("/share/edits.pickle").read_bytes()):
             path = Path(arguments[0], name)
-            rewrite(path, [Splice(*splice) for splice in splices], path.stat(), backwards)
+            if step == "create":
+                writer.create(path, details)
+            elif step == "remove":
+                writer.remove(path, path.stat())
+            else:
+                splices, backwards = details
+                rewrite(path, [Splice(*splice) for splice in splices], path.stat(), backwards)

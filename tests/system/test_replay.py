@@ -13,7 +13,50 @@ from tests.system.cards import contents, fsck, make_card, read_card, replay
 from tests.system.guest import copy_sparse
 
 FOLDER = "DCIM/100CANON"
+ABSENT = "absent"
 PYTHON = "/opt/dcmd/bin/python"
+
+
+class Scenario:
+    """Files, what is done to them, and the versions that each may have on the way.
+
+    `half_way` has further versions, which recovery must put right.
+    """
+
+    def __init__(self, files, steps, half_way):
+        self.steps, self.first, self.half_way = steps, in_folder(files), in_folder(half_way)
+        now = dict(files)
+        whole = {name: {data} for name, data in files.items()}
+        for action, name, *details in steps:
+            if action == "rewrite":
+                now[name] = apply(now[name], [Splice(*fields) for fields in details[0]])
+            else:
+                now[name] = details[0] if action == "create" else ABSENT
+            whole.setdefault(name, {ABSENT}).add(now[name])
+        self.whole = in_folder(whole)
+        self.last = in_folder({name: data for name, data in now.items() if data != ABSENT})
+
+    def lost_files(self, image, is_recovered=False):
+        """Name the files whose own name does not open a version that they may have."""
+        found = {}
+        for file in read_card(image):
+            found.setdefault(file.path, set()).add(file.data)
+        half_way = {} if is_recovered else self.half_way
+        return [
+            path
+            for path, whole in self.whole.items()
+            if not found.get(path, {ABSENT}) <= whole | half_way.get(path, set())
+        ]
+
+    def needs_recovery(self, image):
+        # fsck.vfat saves clusters that were taken but not yet named in FSCK0000.REC at the top.
+        paths = [file.path for file in read_card(image) if "/" in file.path]
+        has_debris = len(paths) > len(self.whole.keys() & paths)
+        return has_debris or bool(self.lost_files(image, is_recovered=True))
+
+
+def in_folder(by_name):
+    return {f"{FOLDER}/{name}": value for name, value in by_name.items()}
 
 
 def apply(data, splices):
@@ -24,11 +67,12 @@ def splice(data, offset, old_length, new_length):
     return Splice(offset, data[offset : offset + old_length], b"\xaa" * new_length)
 
 
-def make_edits():
-    """Return the files, the edits with their undos, and the versions that each file may have.
+def rewriting(name, splices, backwards=False):
+    return "rewrite", name, [tuple(splice) for splice in splices], backwards
 
-    17 files of three entries each put an exFAT entry set at every alignment within a sector.
-    """
+
+def photo_edits():
+    """17 files of three entries each put an exFAT entry set at every alignment within a sector."""
     names = [f"IMG_{number:04}.JPG" for number in range(17)] + ["Über den Wolken, am Morgen.jpeg"]
     files = {name: random.Random(name).randbytes(70_000) for name in names}
     edits = {name: [splice(data, 600, 10, 2000)] for name, data in files.items()}
@@ -36,23 +80,32 @@ def make_edits():
     edits[names[1]] = [splice(files[names[1]], 4, 2, 2), splice(files[names[1]], 41_000, 900, 900)]
     edits[names[2]] = [splice(files[names[2]], 4000, 900, 900)]
     edits[names[3]] = [splice(files[names[3]], 600, 10, 40_000)]
-    steps = [(name, edits[name], False) for name in reversed(names)]
-    steps += [(name, inverse(edits[name]), True) for name in names[:5]]
-    whole = {f"{FOLDER}/{n}": {files[n], apply(files[n], edits[n])} for n in names}
-    files = {f"{FOLDER}/{name}": data for name, data in files.items()}
-    files[f"{FOLDER}/IMG_0001.CR2"] = random.Random(1).randbytes(50_000)
-    whole[f"{FOLDER}/IMG_0001.CR2"] = {files[f"{FOLDER}/IMG_0001.CR2"]}
-    half_way = {apply(files[f"{FOLDER}/{names[1]}"], edits[names[1]][1:])}
-    return files, steps, whole, half_way
+    steps = [rewriting(name, edits[name]) for name in reversed(names)]
+    steps += [rewriting(name, inverse(edits[name]), backwards=True) for name in names[:5]]
+    half_way = {names[1]: {apply(files[names[1]], edits[names[1]][1:])}}
+    return Scenario(files | {"IMG_0001.CR2": random.Random(1).randbytes(50_000)}, steps, half_way)
 
 
-def record(guest, fstype, files, steps, action):
+def sidecar_edits():
+    """Enough new names that their entries cross a sector, and some that take a removed one's."""
+    old, new = ["IMG_0000.xmp", "IMG_0001.JPG.xmp"], [f"IMG_000{n}.CR2.xmp" for n in range(2, 6)]
+    new.append("Über den Wolken, am Morgen.xmp")
+    data = {name: random.Random(name).randbytes(3000) for name in ["IMG_0001.JPG", *old, *new]}
+    steps = [("create", name, data[name]) for name in new[:3]]
+    steps += [rewriting(old[0], [splice(data[old[0]], 700, 1, 1)])]
+    steps += [rewriting(name, [splice(data[name], 900, 0, 200)]) for name in (old[1], new[0])]
+    steps += [("remove", name) for name in new[:2]]
+    steps += [("create", name, data[name]) for name in new[3:]]
+    files = {name: data[name] for name in data if name not in new}
+    return Scenario(files, steps, {name: {b""} for name in new})
+
+
+def record(guest, fstype, scenario, action):
     """Edit a card in the guest, and return its image from before, and the log of the writes."""
     guest.run("systemctl stop dcmd udisks2")
-    card, log = make_card(guest, "card", fstype, files), guest.folder / "writes.log"
+    card, log = make_card(guest, "card", fstype, scenario.first), guest.folder / "writes.log"
     before = copy_sparse(card, guest.folder / "state.img")
-    plain = [(name, [tuple(s) for s in splices], backwards) for name, splices, backwards in steps]
-    (guest.share / "edits.pickle").write_bytes(pickle.dumps(plain))
+    (guest.share / "edits.pickle").write_bytes(pickle.dumps(scenario.steps))
     script = guest.put(Path(__file__).with_name("edits.py"))
     reader = guest.plug(card, log=log)
     guest.wait_until("test -d /media/sda1/DCIM")
@@ -61,15 +114,7 @@ def record(guest, fstype, files, steps, action):
     return before, log
 
 
-def lost_photos(image, whole, half_way=frozenset()):
-    """Name the files whose own name does not open a whole version."""
-    found = {}
-    for file in read_card(image):
-        found.setdefault(file.path, set()).add(file.data)
-    return [path for path in whole if not found.get(path, {None}) <= whole[path] | half_way]
-
-
-def check_every_state(guest, image, log, whole, half_way):
+def check_every_state(guest, image, log, scenario):
     """Check the card after each write, then after fsck, and both after recovery."""
     to_recover = {}
     for number in replay(log, image):
@@ -79,9 +124,9 @@ def check_every_state(guest, image, log, whole, half_way):
         repaired = copy_sparse(image, guest.folder / "repaired.img")
         fsck(repaired, repair=True)
         for stage, state in ("raw", image), ("fsck", repaired):
-            assert not lost_photos(state, whole, half_way), f"write {number}, {stage}"
+            assert not scenario.lost_files(state), f"write {number}, {stage}"
             files = tuple((f.path, hash(f.data)) for f in read_card(state) if "/" in f.path)
-            if len(files) > len(whole) and files not in to_recover:
+            if files not in to_recover and scenario.needs_recovery(state):
                 to_recover[files] = copy_sparse(state, guest.share / f"{number}-{stage}.img")
     assert not fsck(image)
     assert to_recover
@@ -91,27 +136,25 @@ def check_every_state(guest, image, log, whole, half_way):
     images = " ".join(f"/share/{state.name}" for state in to_recover.values())
     print(guest.run(f"{PYTHON} {script} recover {images}"))
     for state in to_recover.values():
-        assert not lost_photos(state, whole), state.name
-        # fsck.vfat saves clusters that were taken but not yet named in FSCK0000.REC at the top.
-        assert {path for path in contents(state) if "/" in path} == set(whole), state.name
+        assert not scenario.needs_recovery(state), state.name
     assert "error" not in guest.run("dmesg | grep -i fat-fs", check=False).lower()
     print(f"{number + 1} log entries, {len(to_recover)} different states to recover from")
 
 
 @pytest.mark.parametrize("fstype", ["vfat", "exfat"])
-def test_no_block_write_loses_a_photo(guest, fstype):
-    files, steps, whole, half_way = make_edits()
-    image, log = record(guest, fstype, files, steps, "edit")
-    check_every_state(guest, image, log, whole, half_way)
-    edited = {path for path, data in contents(image).items() if data != files[path]}
-    assert len(edited) == 13  # 18 edits, 5 undos
+@pytest.mark.parametrize("edits", [photo_edits, sidecar_edits])
+def test_no_block_write_loses_a_file(guest, fstype, edits):
+    scenario = edits()
+    image, log = record(guest, fstype, scenario, "edit")
+    check_every_state(guest, image, log, scenario)
+    assert contents(image) == scenario.last
 
 
 @pytest.mark.parametrize("fstype", ["vfat", "exfat"])
 def test_the_same_check_fails_for_temp_and_rename(guest, fstype):
-    files, steps, whole, half_way = make_edits()
-    image, log = record(guest, fstype, files, steps, "naive")
-    losses = [number for number in replay(log, image) if lost_photos(image, whole, half_way)]
+    scenario = photo_edits()
+    image, log = record(guest, fstype, scenario, "naive")
+    losses = [number for number in replay(log, image) if scenario.lost_files(image)]
     print(f"{len(losses)} states lose a photo")
     assert losses
-    assert not lost_photos(image, whole)
+    assert contents(image) == scenario.last

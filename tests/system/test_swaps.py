@@ -18,6 +18,11 @@ from tests.system.photos import numbered
 from tests.system.service import journal, unit_property, wait_for_status, wait_until_safe
 
 LONGER_THAN_A_POLL = "sleep 3"
+LAYOUTS = ["vfat", "exfat unpartitioned", "exfat", "vfat unpartitioned"]
+HOLD_WRITES = """
+    systemd-run --unit=hold flock /var/lib/dcmd/edit.lock sleep infinity
+    while flock --nonblock /var/lib/dcmd/edit.lock true; do sleep 0.1; done"""
+A_WRITE_IS_HELD = 'grep -q -- "-> FLOCK.*:$(stat -c %i /var/lib/dcmd/edit.lock) " /proc/locks'
 SIGNAL_ALL = "systemctl kill dcmd 'dcmd-lease@*' --signal"
 
 
@@ -28,7 +33,7 @@ class Card:
         fstype, _, table = layout.partition(" ")
         self.label, self.files = label, files | {f"{label}.TXT": label.encode() * 50_000}
         # Sizes differ, so that one card's boot sector cannot do for another.
-        megabytes = 40 + ord(label) % 8 * 4
+        megabytes = 40 + ord(label[0]) % 8 * 4
         self._partitioned = make_card(guest, label, fstype, self.files, label, megabytes)
         self.image = partition_of(self._partitioned).rename(guest.share / f"{label}.bare")
         self._start = 0
@@ -95,29 +100,16 @@ def safety(guest):
     )
 
 
-# With 1 GB, the kernel keeps the first card's blocks in its cache. With 256 MB it often does not.
-@pytest.mark.parametrize(
-    ("megabytes", "layouts"),
-    [
-        (1024, ["vfat"] * 4),
-        (1024, ["exfat"] * 4),
-        (1024, ["vfat unpartitioned"] * 4),
-        (1024, ["exfat unpartitioned"] * 4),
-        (256, ["vfat", "exfat unpartitioned", "exfat", "vfat unpartitioned"]),
-        (256, ["exfat unpartitioned", "vfat", "vfat unpartitioned", "exfat"]),
-    ],
-    ids=lambda value: "+".join(dict.fromkeys(value)) if isinstance(value, list) else value,
-)
-def test_every_swap_is_noticed_and_harms_no_card(guest, upright, layouts):
+def swap_three_times(guest, photos, number, layouts):
+    """Put four cards through a new reader, and return the last, which stays in it."""
     a, b, c, d = (
-        Card(guest, label, layout, numbered(upright[first : first + count], f"DCIM/100{label}"))
-        for label, layout, first, count in zip(
-            "ABCD", layouts, (0, 2, 6, 4), (2, 2, 8, 2), strict=True
+        Card(guest, f"{letter}{number}", layout, numbered(share, f"DCIM/100{letter}"))
+        for letter, layout, share in zip(
+            "ABCD", layouts, (photos[:1], photos[1:3], photos[3:7], photos[7:9]), strict=True
         )
     )
-    guest.run("systemctl stop udisks2")  # Its head start only costs time.
     reader = guest.plug(a.image)
-    wait_until_safe(guest, "A")
+    wait_until_safe(guest, a.label)
 
     # When done, and at leisure.
     guest.eject(reader)
@@ -127,16 +119,14 @@ def test_every_swap_is_noticed_and_harms_no_card(guest, upright, layouts):
     a.assert_processed_and_otherwise_untouched()
 
     # Within the kernel's poll. The daemon is then held before its first write.
-    guest.run("""
-        systemd-run --unit=hold flock /var/lib/dcmd/edit.lock sleep infinity
-        while flock --nonblock /var/lib/dcmd/edit.lock true; do sleep 0.1; done""")
+    guest.run(HOLD_WRITES)
     guest.swap(reader, c.image)
-    guest.wait_until("grep -q -- '-> FLOCK' /proc/locks")
+    guest.wait_until(A_WRITE_IS_HELD)
     b.assert_processed_and_otherwise_untouched()
 
     # In mid-work, at its worst: blocks wait in the cache, and dcmd is too slow to react.
     untouched = d.checksum()
-    guest.run(f"{SIGNAL_ALL} STOP; cd /media/*/DCIM; cat /bin/sh > WAITING")
+    guest.run(f"{SIGNAL_ALL} STOP; cd /media/*/DCIM/100C; cat /bin/sh > WAITING")
     guest.wait_until("! grep -q '[1-9]' /sys/block/sd*/inflight")
     guest.swap(reader, d.image)
     guest.run(f"{LONGER_THAN_A_POLL}; sync; {LONGER_THAN_A_POLL}; sync")
@@ -144,13 +134,39 @@ def test_every_swap_is_noticed_and_harms_no_card(guest, upright, layouts):
     guest.run(f"systemctl stop hold; {SIGNAL_ALL} CONT")
     wait_until_done(guest, d)
     assert {path: c.contents()[path] for path in c.files} == c.files
-    removed = journal(guest, "DCMD_STATE=removed")
-    assert [entry["DCMD_LABEL"] for entry in removed] == ["A", "B", "C"]
-    assert unit_property(guest, "NRestarts") == "0"
+    removed = [entry["DCMD_LABEL"] for entry in journal(guest, "DCMD_STATE=removed")]
+    assert removed[3 * number :] == [a.label, b.label, c.label]
+    return d
 
-    finished = d.checksum()
+
+# With 1 GB, the kernel keeps the first card's blocks in its cache. With 256 MB it often does not.
+@pytest.mark.parametrize(
+    ("megabytes", "series"),
+    [
+        pytest.param(1024, [[layout] * 4 for layout in LAYOUTS], id="1 GB, alike"),
+        pytest.param(256, [LAYOUTS, LAYOUTS[::-1]], id="256 MB, mixed"),
+    ],
+)
+def test_every_swap_is_noticed_and_harms_no_card(guest, upright, series):
+    guest.run("systemctl stop udisks2")  # Its head start only costs time.
+    cards = [swap_three_times(guest, upright[9 * n :], n, four) for n, four in enumerate(series)]
+    assert unit_property(guest, "NRestarts") == "0"
+    finished = [card.checksum() for card in cards]
     guest.shut_down()
-    assert d.checksum() == finished
+    assert [card.checksum() for card in cards] == finished
+
+
+def test_a_card_that_is_left_mounted_by_a_desktop_harms_no_other(guest, upright):
+    a, b = (Card(guest, label, "vfat", numbered(upright[:1])) for label in "AB")
+    guest.run("systemctl start udisks2; systemctl mask --runtime dcmd-mount@sda1.service")
+    reader = guest.plug(a.image)
+    guest.wait_until("udisksctl mount -b /dev/sda1")
+    assert "safe to remove" not in wait_for_status(guest, "1 changed; still writable")
+    guest.run("systemctl unmask --runtime dcmd-mount@sda1.service")
+    guest.swap(reader, b.image)
+    wait_until_done(guest, b)
+    guest.shut_down()
+    b.assert_processed_and_otherwise_untouched()
 
 
 def test_a_volume_that_stays_writable_is_not_unmounted_onto_the_next_card(guest, upright):
@@ -164,9 +180,8 @@ def test_a_volume_that_stays_writable_is_not_unmounted_onto_the_next_card(guest,
 
     guest.swap(reader, backup.image)
     wait_for_status(guest, "no folder DCIM")
-    guest.run(
-        "systemctl stop systemd-udevd{-control.socket,-kernel.socket,}"
-    )  # Nobody hears of it.
+    # Without udev, nobody hears of the next swap.
+    guest.run("systemctl stop systemd-udevd{-control.socket,-kernel.socket,}")
     untouched = c.checksum()
     guest.swap(reader, c.image)
     guest.run(LONGER_THAN_A_POLL)
@@ -238,13 +253,10 @@ def test_a_card_turns_read_only_once_other_writers_and_a_killed_daemon_are_gone(
     wait_until_safe(guest)
     assert not fsck(card)
 
-    guest.run("""
-        systemctl stop dcmd; mount -o remount,rw /media/sda1
-        cp /media/sda1/DCIM/100TEST/IMG_000{0,1}.JPG
-        systemd-run --unit=hold flock /var/lib/dcmd/edit.lock sleep infinity
-        while flock --nonblock /var/lib/dcmd/edit.lock true; do sleep 0.1; done
-        systemctl start dcmd""")
-    guest.wait_until("grep -q -- '-> FLOCK' /proc/locks")
+    guest.run("systemctl stop dcmd; mount -o remount,rw /media/sda1")
+    guest.run("cp /media/sda1/DCIM/100TEST/IMG_000{0,1}.JPG")
+    guest.run(f"{HOLD_WRITES}; systemctl start dcmd")
+    guest.wait_until(A_WRITE_IS_HELD)
     guest.run("systemctl kill --signal=KILL dcmd; systemctl stop dcmd")
     guest.wait_until("grep -q 'sda1 vfat ro' /proc/mounts")
     guest.wait_until("grep -qx -- -1 /sys/block/sda/events_poll_msecs")
