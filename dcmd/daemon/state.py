@@ -5,7 +5,8 @@ import os
 from pathlib import Path
 
 from dcmd.base.errors import DcmdError
-from dcmd.catalogue.database import FILE, Catalogue
+from dcmd.catalogue.connection import FILE
+from dcmd.catalogue.database import Catalogue
 from dcmd.disk.state import make_state_dir
 
 

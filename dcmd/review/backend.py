@@ -5,7 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import Self, TypeVar
@@ -23,6 +23,7 @@ from dcmd.process.finding import Finder
 from dcmd.process.folders import path_of
 from dcmd.process.outcome import Outcome
 from dcmd.process.wording import Wording
+from dcmd.review.cards import CardAccess
 from dcmd.review.collections import Collection, read_collections
 from dcmd.review.pictures import MOST_DECODE_MB
 from dcmd.vision.evidence import CATEGORIES
@@ -42,6 +43,7 @@ class Backend:
         self._config_of_changes, self._finder = config, Finder(config)
         with ExitStack() as stack:
             self._catalogue = stack.enter_context(Catalogue(config.state_dir))
+            self._cards = stack.enter_context(closing(CardAccess(config.state_dir)))
             self._worker = stack.enter_context(ThreadPoolExecutor(1, "worker"))
             self._resources = stack.pop_all()
         self._lock = threading.Lock()
@@ -101,7 +103,7 @@ class Backend:
             path = path_of(photo)
             if not undo and (reason := self._finder.reason_to_leave(path)):
                 return Outcome(path, "skipped", reason)
-            with Corrections(self._config_of_changes) as person:
+            with self._cards.changing(path), Corrections(self._config_of_changes) as person:
                 if undo:
                     return person.undo(path, saw=photo)
                 return person.correct(path, turn, category, saw=photo)
