@@ -119,6 +119,6 @@ def test_a_lesson_that_harms_the_built_in_check_is_not_adopted(tmp_path, config,
     assert verdict.lesson is None
 
 
-@pytest.mark.parametrize(("name", "cause"), [("a|b", "none of"), ("cats", "0 usable JPEGs")])
+@pytest.mark.parametrize(("name", "cause"), [("a|b", "none of"), ("cats", "0 usable photos")])
 def test_a_category_that_cannot_be_taught(tmp_path, dcmd_learn, name, cause):
     assert cause in dcmd_learn("--category", name, tmp_path, status=1)
