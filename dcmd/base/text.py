@@ -1,5 +1,7 @@
 """Text for people to read."""
 
+from collections.abc import Mapping
+
 KEYWORD_RULE = "text of 1 to 60 characters, with none of |/,;"
 """Photo managers split keywords at those."""
 
@@ -11,6 +13,12 @@ def printable(text: object) -> str:
 
 def counted(number: int, noun: str = "photo") -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def counted_files(kinds: Mapping[str, int]) -> str:
+    """As in "12 video files, 1 WebP file, 2 other files"."""
+    order = sorted(kinds, key=lambda kind: (kind == "other", -kinds[kind]))
+    return ", ".join(counted(kinds[kind], f"{kind} file") for kind in order)
 
 
 def is_keyword(text: str) -> bool:

@@ -1,6 +1,7 @@
 """A card: writable only while there is work on it, and safe to remove only when it is not."""
 
 import ctypes
+import math
 import os
 import subprocess
 from collections.abc import Callable
@@ -74,8 +75,13 @@ class Card(Source):
             self._stop("failed", f"it cannot be flushed: {error.strerror}")
         state, problem = super()._conclude()
         self._end_lease()
-        if state == "done" and self._config.cards.unmount and not self._has_state_fault:
-            state = "unmounted" if self._unmount() else state
+        if state == "done" and self._has_state_fault:
+            state = "waiting"  # Not safe to remove, because dcmd will write to it again.
+            super()._retry_later()
+        elif state == "done" and self._config.cards.unmount and self._unmount():
+            state = "unmounted"
+        if state != "waiting":
+            self._retry_room = math.inf
         self.progress.writable = self.is_writable
         return state, problem
 
@@ -89,7 +95,7 @@ class Card(Source):
         return self.progress.state == "missing" and super()._is_replaced()
 
     def _retry_later(self) -> None:
-        """Never by the clock: a card that was called safe to remove may be leaving its slot."""
+        """Only while it is `waiting`: a card that is safe to remove may be leaving its slot."""
 
     def _accepts_writes(self) -> bool:
         return self.is_writable and os.access(self.top, os.W_OK)

@@ -43,6 +43,11 @@ class Inbox:
         if len(self._due) > CAPACITY:
             self.request_rescan()
 
+    def add_again(self, path: Path) -> None:
+        """Add a photo that may not have changed itself."""
+        self._handled.pop(path, None)
+        self.add(path)
+
     def mark_handled(self, path: Path, status: os.stat_result) -> None:
         """Ignore events for this version of a file, such as those from dcmd's own write."""
         self._handled[path] = version(status)

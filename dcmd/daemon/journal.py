@@ -12,7 +12,7 @@ from pathlib import Path
 from types import ModuleType
 
 from dcmd.base.errors import DcmdError
-from dcmd.base.text import printable
+from dcmd.base.text import counted_files, printable
 from dcmd.daemon.status import Progress
 from dcmd.process.outcome import Outcome
 
@@ -62,7 +62,8 @@ def log_outcome(outcome: Outcome, file: os.stat_result) -> None:
     details = [
         outcome.status,
         outcome.turn and f"turned {outcome.turn} degrees",
-        outcome.keyword and f"tagged {outcome.keyword}",
+        outcome.keywords and f"tagged {' + '.join(outcome.keywords)}",
+        outcome.sidecars and f"wrote {' + '.join(outcome.sidecars)}",
         outcome.reason,
     ]
     names = ("path", "status", "reason", "category", "turn", "confidence")
@@ -76,7 +77,9 @@ def log_outcome(outcome: Outcome, file: os.stat_result) -> None:
 def progress_fields(progress: Progress) -> dict[str, str]:
     """The same names serve as journal fields and as the hook's environment."""
     values = {name: getattr(progress, name) for name in progress.__struct_fields__}
-    return _fields(values | {"safe_to_remove": int(progress.safe_to_remove)})
+    values["unhandled"] = counted_files(progress.unhandled) or None
+    values |= {"writable": int(progress.writable), "safe_to_remove": int(progress.safe_to_remove)}
+    return _fields(values)
 
 
 class Handler(logging.Handler):

@@ -6,7 +6,7 @@ import os
 import stat
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from dcmd.base.text import printable
@@ -19,7 +19,8 @@ from dcmd.daemon.watch import Watch
 from dcmd.disk.safewrite import SafeWriter
 from dcmd.disk.volumes import NETWORK_TYPES, fstype_of
 from dcmd.disk.writers import has_writer
-from dcmd.formats.registry import is_photo_name
+from dcmd.formats.registry import is_photo_name, is_raw_name
+from dcmd.process.companions import Companions, is_sidecar_name
 from dcmd.process.finding import Finder, Left
 from dcmd.process.outcome import Outcome
 
@@ -49,9 +50,12 @@ class Source:
         self.watch: Watch | None = None
         self._config, self._alive = config, alive
         self._finder, self._inbox = finder, Inbox(config.settle_seconds)
+        self._left = Left(journal.log_left)
         self._identity: tuple[int, int] | None = None
         self._scan: Iterator[Path] | None = None
         self._unscanned = self._taken = 0
+        self._unlisted: set[Path] = set()
+        """The photos in hand that an event has named."""
         self._retry_due = math.inf
         self._retry_room = math.inf
         """The free space in the state directory at which photos that failed are tried again."""
@@ -76,6 +80,7 @@ class Source:
             except OSError as error:
                 self._do_without_watch(error)
                 self._inbox.request_rescan()
+        self.progress.unhandled = self._left.other_kinds()
         has_room = (
             self._retry_room < math.inf and free_bytes(self._config.state_dir) >= self._retry_room
         )
@@ -90,12 +95,13 @@ class Source:
         self._retry_due = self._retry_room = math.inf
         self._taken = self._unscanned = 0
         self.progress.start_over()
+        self._left.other_files.clear()
         try:
             self._prepare()
             if not self._halt:
                 self._start_watching()  # Before the listing, so that nothing falls between them.
                 self._recover_and_count()
-                self._scan = self._finder.find(self.top, self._on_error, Left(journal.log_left))
+                self._scan = self._finder.find(self.top, self._on_error, self._left)
         except OSError as error:
             self._stop("failed", f"it cannot be read: {error.strerror}")
 
@@ -117,33 +123,22 @@ class Source:
                 continue
             if self._is_being_written(path, status, is_listed):
                 self._inbox.add(path)
-            elif stat.S_ISREG(status.st_mode):
+            elif stat.S_ISREG(status.st_mode) and (is_listed or not self._hand_over(path, status)):
                 self._taken += 1
+                if not is_listed:
+                    self._unlisted.add(path)
                 self.progress.total = self._taken + self._unscanned + len(self._inbox)
                 return path, status
         return None
 
     def record(self, outcome: Outcome, taken: os.stat_result) -> None:
-        progress = self.progress
-        progress.done += 1
-        progress.changed += outcome.status == "changed"
-        progress.skipped += outcome.status == "skipped"
-        progress.review += outcome.review
-        if outcome.status == "failed" and (outcome.is_state_fault or outcome.errno != errno.ENOENT):
-            progress.failed += 1
-            progress.problem = printable(f"{outcome.path.name}: {outcome.reason}")
-        if outcome.is_state_fault:
-            progress.problem = printable(f"{outcome.reason}; dcmd will try again")
-            self._has_state_fault = True
-            self._retry_later()
-        elif outcome.errno in (errno.ENOSPC, errno.EDQUOT):
-            progress.problem = "it is full, so some photos were left as they were"
-            self._retry_later()
-        elif outcome.errno in _FAILING_DISK:
-            self._stop("failed", f"stopped at {outcome.path.name}: {outcome.reason}")
-        with suppress(OSError):
-            is_changed = outcome.status == "changed"
-            self._inbox.mark_handled(outcome.path, outcome.path.lstat() if is_changed else taken)
+        for name, status in ({outcome.path.name: taken} | outcome.written).items():
+            self._inbox.mark_handled(outcome.path.with_name(name), status)
+        if outcome.path in self._unlisted and outcome.route == "known":
+            self._taken -= 1  # It has been counted, as when `dcmd turn` has changed it since.
+        else:
+            self._count(outcome)
+        self._unlisted.discard(outcome.path)
 
     def finish(self) -> bool:
         """Leave `working`, once no photo is open. Return whether the ending is a new one."""
@@ -157,6 +152,26 @@ class Source:
 
     def close(self) -> None:
         self._stop_looking()
+
+    def _count(self, outcome: Outcome) -> None:
+        progress = self.progress
+        progress.done += 1
+        progress.changed += outcome.status == "changed"
+        progress.skipped += outcome.status == "skipped"
+        progress.review += outcome.review
+        progress.videos_left += outcome.leaves_video
+        if outcome.status == "failed" and (outcome.is_state_fault or outcome.errno != errno.ENOENT):
+            progress.failed += 1
+            progress.problem = printable(f"{outcome.path.name}: {outcome.reason}")
+        if outcome.is_state_fault:
+            progress.problem = printable(f"{outcome.reason}; dcmd will try again")
+            self._has_state_fault = True
+            self._retry_later()
+        elif outcome.errno in (errno.ENOSPC, errno.EDQUOT):
+            progress.problem = "it is full, so some photos were left as they were"
+            self._retry_later()
+        elif outcome.errno in _FAILING_DISK:
+            self._stop("failed", f"stopped at {outcome.path.name}: {outcome.reason}")
 
     def _prepare(self) -> None:
         """Halt, unless the folder is there to be written to."""
@@ -197,7 +212,7 @@ class Source:
         if fstype_of(self.top.stat().st_dev) in NETWORK_TYPES:
             self._retry_later()  # Other machines' writes raise no events.
         try:
-            self.watch = Watch(self.top, self._inbox, self._finder, self._alive)
+            self.watch = Watch(self.top, self._inbox, self._finder, self._left, self._alive)
         except OSError as error:
             self._do_without_watch(error)
 
@@ -213,8 +228,31 @@ class Source:
         for folder, names in self._finder.walk(self.top):
             for message in writer.recover(folder):
                 journal.warning(message)
-            self._unscanned += sum(map(is_photo_name, names))
+            self._unscanned += len(
+                set(map(Companions(names).lead_of, filter(is_photo_name, names)))
+            )
             self._alive()
+
+    def _hand_over(self, path: Path, status: os.stat_result) -> bool:
+        """If `path` is a sidecar or a RAW twin, queue its photo instead."""
+        if not (is_sidecar_name(path.name) or is_raw_name(path.name)):
+            return False
+        try:
+            companions = _companions_in(path.parent, path.parent.stat().st_mtime_ns)
+        except OSError as error:
+            self._on_error(error)
+            return True
+        names = (
+            companions.leads_of_sidecar(path.name) if is_sidecar_name(path.name) else [path.name]
+        )
+        leads = {path.with_name(companions.lead_of(name)) for name in names}
+        if leads == {path}:
+            return False
+        self._inbox.mark_handled(path, status)
+        for lead in leads:
+            if not self._finder.reason_to_leave(lead, self.top):
+                self._inbox.add_again(lead)
+        return True
 
     def _is_being_written(self, path: Path, status: os.stat_result, is_listed: bool) -> bool:
         age = time.time() - status.st_ctime  # Negative where a camera's clock is ahead of ours.
@@ -239,3 +277,9 @@ class Source:
         if self.watch:
             self.watch.close()
         self.watch = self._scan = None
+
+
+@lru_cache(maxsize=1)
+def _companions_in(folder: Path, _mtime_ns: int) -> Companions:
+    """Sidecars come by the hundred, and their folder may be large."""
+    return Companions.in_folder(folder)

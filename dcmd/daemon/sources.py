@@ -80,6 +80,6 @@ class Sources:
                 progress.state != "unmounted" or source.has_left_reader
             )
             if is_news:
-                is_early = progress.state in ("working", "failed")
+                is_early = progress.state in ("working", "waiting", "failed")
                 progress.state, progress.problem = "removed", _TOO_EARLY if is_early else None
                 self.announcer.announce(progress)

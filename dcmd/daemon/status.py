@@ -10,11 +10,14 @@ from typing import Literal
 import msgspec
 
 from dcmd.base.errors import DcmdError
+from dcmd.base.text import counted, counted_files
 
 SOCKET_NAME = "status.socket"
 _TIMEOUT_SECONDS = 20
 
-State = Literal["working", "done", "read-only", "failed", "missing", "unmounted", "removed"]
+State = Literal[
+    "working", "waiting", "done", "read-only", "failed", "missing", "unmounted", "removed"
+]
 
 
 class Progress(msgspec.Struct, kw_only=True):
@@ -34,6 +37,10 @@ class Progress(msgspec.Struct, kw_only=True):
     review: int = 0
     skipped: int = 0
     failed: int = 0
+    videos_left: int = 0
+    """Photos that were turned, while their Live Photo or motion video was not."""
+    unhandled: dict[str, int] = {}
+    """The files that are no photos to dcmd, by kind."""
     problem: str | None = None
     writable: bool = False
     """Whether a card is mounted for writing. Then even its unmount writes to it."""
@@ -49,7 +56,7 @@ class Progress(msgspec.Struct, kw_only=True):
     def start_over(self) -> None:
         """For a new listing. It finds the photos that were changed as unchanged, so those stay."""
         self.total = self.done = self.review = self.skipped = self.failed = 0
-        self.problem = None
+        self.problem, self.unhandled = None, {}
 
     def __str__(self) -> str:
         counts = {
@@ -61,15 +68,21 @@ class Progress(msgspec.Struct, kw_only=True):
         if self.state == "working":
             parts = [f"working, {self.done} of {self.total} photos"]
         elif self.state in ("done", "unmounted"):
-            parts = [self.state, f"{self.done} photo{'s' * (self.done != 1)}"]
+            parts = [self.state, counted(self.done)]
         else:
             parts = []
         parts += (f"{count} {name}" for name, count in counts.items() if count)
         advice = "still writable, so eject it first" if self.writable else "safe to remove"
         is_advised = self.kind == "card" and self.is_finished
-        sentences = [", ".join(parts), self.problem, is_advised and advice]
+        sentences = [
+            ", ".join(parts),
+            self.videos_left and f"not turned: the video of {counted(self.videos_left)}",
+            self.unhandled and f"not handled: {counted_files(self.unhandled)}",
+            self.problem,
+            is_advised and advice,
+        ]
         name = f"{self.label} ({self.root})" if self.label else self.root
-        return f"{name}: {'; '.join(text for text in sentences if text) or self.state}"
+        return f"{name}: {'; '.join(str(text) for text in sentences if text) or self.state}"
 
 
 class Status(msgspec.Struct, frozen=True):

@@ -8,6 +8,9 @@ from pathlib import Path
 from dcmd.config import Config
 from dcmd.disk.volumes import Volume
 
+_LAYERS_OF_ROOT = {Path("/media/root-ro"), Path("/media/root-rw")}
+"""Where overlayroot, which is Raspberry Pi's read-only mode, keeps the system's own files."""
+
 
 @dataclass(frozen=True)
 class Target:
@@ -27,6 +30,8 @@ def targets(config: Config, mounts: dict[int, Volume]) -> Iterator[Target]:
             number = max(holders, key=lambda n: len(mounts[n].root.parts), default=None)
             yield Target(top, number, False, None if number is None else mounts[number])
     for number, volume in mounts.items():
+        if volume.root in _LAYERS_OF_ROOT:
+            continue
         top = volume.root / config.cards.folder
         is_under_root = any(root in volume.root.parents for root in roots)
         if is_under_root and not any(top.is_relative_to(folder) for folder in named):

@@ -8,20 +8,26 @@ from inotify_simple import INotify, flags
 
 from dcmd.daemon.inbox import Inbox
 from dcmd.formats.registry import is_photo_name
-from dcmd.process.finding import Finder
+from dcmd.process.companions import is_sidecar_name
+from dcmd.process.finding import Finder, Left
 
-_ARRIVALS = flags.CREATE | flags.CLOSE_WRITE | flags.MOVED_TO
-_MASK = _ARRIVALS | flags.ONLYDIR | flags.DONT_FOLLOW
+_ARRIVALS = flags.CREATE | flags.MOVED_TO
+_DEPARTURES = flags.DELETE | flags.MOVED_FROM
+_MASK = _ARRIVALS | _DEPARTURES | flags.CLOSE_WRITE | flags.ONLYDIR | flags.DONT_FOLLOW
 
 
 class Watch:
     """Watches the folders that `finder` looks in. Events wait in the kernel's bounded queue.
 
+    `left` keeps count of the files that come and go and are no photos.
     Raises OSError when the kernel's limit on watches is reached.
     """
 
-    def __init__(self, top: Path, inbox: Inbox, finder: Finder, alive: Callable[[], None]) -> None:
+    def __init__(
+        self, top: Path, inbox: Inbox, finder: Finder, left: Left, alive: Callable[[], None]
+    ) -> None:
         self._top, self._inbox, self._finder, self._alive = top, inbox, finder, alive
+        self._left = left
         self._inotify = INotify()
         self._folders: dict[int, Path] = {}
         try:
@@ -43,11 +49,18 @@ class Watch:
                 self._folders.pop(number, None)
             if mask & flags.Q_OVERFLOW or (mask & flags.IGNORED and folder == self._top):
                 self._inbox.request_rescan()
-            elif folder and mask & _ARRIVALS and not self._inbox.awaits_rescan:
-                if not mask & flags.ISDIR:
-                    self._offer(folder / name)
-                elif not self._finder.reason_to_leave(folder / name / "any", self._top):
-                    self._add_tree(folder / name, is_new=True)
+            elif folder and name and not self._inbox.awaits_rescan:
+                self._note(folder / name, mask)
+
+    def _note(self, path: Path, mask: int) -> None:
+        if mask & flags.ISDIR:
+            if mask & _ARRIVALS and not self._finder.reason_to_leave(path / "any", self._top):
+                self._add_tree(path, is_new=True)
+        elif mask & _DEPARTURES:
+            self._left.count(path.name, -1)
+        else:
+            self._left.count(path.name, 1 if mask & _ARRIVALS else 0)
+            self._offer(path)
 
     def _add_tree(self, root: Path, is_new: bool) -> None:
         """A folder is listed before it is watched, so list again until no new folder turns up."""
@@ -55,8 +68,10 @@ class Watch:
         while has_grown:
             has_grown = False
             for folder, names in self._finder.walk(root):
-                has_grown |= self._add_folder(folder)
+                was_unwatched = self._add_folder(folder)
+                has_grown |= was_unwatched
                 for name in names if is_new else ():
+                    self._left.count(name, int(was_unwatched))
                     self._offer(folder / name)
                 self._alive()
 
@@ -72,6 +87,8 @@ class Watch:
         return is_new
 
     def _offer(self, path: Path) -> None:
-        is_wanted = is_photo_name(path.name) and not self._inbox.awaits_rescan
+        if self._inbox.awaits_rescan:
+            return
+        is_wanted = is_photo_name(path.name) or is_sidecar_name(path.name)
         if is_wanted and not self._finder.reason_to_leave(path, self._top):
             self._inbox.add(path)

@@ -130,6 +130,7 @@ class Editor:
                 elif has_landed is False and number == 1:
                     self._withdraw(before.photo, pending, new_records)
                 raise
+            outcome.written[write.path.name] = written
             lead = lead if write.sidecar else written
             report(number)
         family.reopen(lead)

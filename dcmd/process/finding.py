@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
-from dcmd.base.text import counted
+from dcmd.base.text import counted_files
 from dcmd.config import Config
 from dcmd.disk.walk import walk
 from dcmd.formats.registry import is_photo_name, unhandled_kind
@@ -31,14 +31,20 @@ class Left:
     other_files: Counter[str] = field(default_factory=Counter)
     """The visible files that are not photos, by suffix in lower case."""
 
-    def other_files_in_words(self) -> str:
-        """As in "12 video files, 1 WebP file, 2 other files"."""
+    def count(self, name: str, number: int = 1) -> None:
+        """Count a file, if it is one of the others."""
+        if not (is_photo_name(name) or is_sidecar_name(name) or name.startswith(".")):
+            self.other_files[Path(name).suffix.lower()] += number
+
+    def other_kinds(self) -> dict[str, int]:
+        """As in {"video": 12, "WebP": 1, "other": 2}."""
         kinds: Counter[str] = Counter()
         for suffix, number in self.other_files.items():
             kinds[unhandled_kind(f"a{suffix}") or "other"] += number
-        others = kinds.pop("other", 0)
-        parts = [counted(number, f"{kind} file") for kind, number in kinds.most_common()]
-        return ", ".join(parts + [counted(others, "other file")] * bool(others))
+        return dict(+kinds)
+
+    def other_files_in_words(self) -> str:
+        return counted_files(self.other_kinds())
 
 
 class Finder:
@@ -60,8 +66,7 @@ class Finder:
                 if companions.lead_of(name) != name:
                     continue  # A RAW file goes with its twin.
                 if not is_photo_name(name):
-                    if not name.startswith(".") and not is_sidecar_name(name):
-                        left.other_files[Path(name).suffix.lower()] += 1
+                    left.count(name)
                 elif reason := self._exclusion(folder / name, root, is_folder=False):
                     left.on_left(folder / name, f"it {reason}")
                 else:

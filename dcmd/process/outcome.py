@@ -1,6 +1,7 @@
 """What happened to one photo."""
 
 import logging
+import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -47,6 +48,8 @@ class Outcome:
     """Set where a system call failed, so that a daemon can tell a full or failing disk."""
     is_state_fault: bool = False
     """Whether it was the catalogue that failed, and not the photo or its disk."""
+    written: dict[str, os.stat_result] = field(default_factory=dict)
+    """Each file that was written, by name, as dcmd left it, so that a daemon knows its own work."""
     stages: dict[str, float] = field(default_factory=dict)
     """Milliseconds in each stage."""
 

@@ -2,6 +2,7 @@
 
 It prints the name of each photo that it takes. A word in the name brings on a fault: "crash" ends
 the process, "eio" and "full" fail the write, and "bug" raises an error that nothing expects.
+NAME.next replaces NAME.jpg just after that is written.
 """
 
 import errno
@@ -43,7 +44,10 @@ def rewrite_or_fail(writer, path, *arguments, rewrite=SafeWriter.rewrite, **opti
     if number := {"eio": errno.EIO, "full": errno.ENOSPC}.get(path.stem):
         path.open("r+b").close()  # Raises an event, as a failed edit does.
         raise OSError(number, os.strerror(number))
-    return rewrite(writer, path, *arguments, **options)
+    written = rewrite(writer, path, *arguments, **options)
+    if path.with_suffix(".next").exists():
+        path.with_suffix(".next").replace(path)
+    return written
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from dcmd.daemon.status import Progress, Status, read_status
 from dcmd.daemon.targets import targets
 from dcmd.daemon.watch import Watch
 from dcmd.disk.volumes import Volume
-from dcmd.process.finding import Finder
+from dcmd.process.finding import Finder, Left
 
 
 def empty_inbox():
@@ -32,7 +32,7 @@ def test_the_inbox_stays_bounded_and_asks_for_a_rescan(tmp_path):
 
 def test_lost_events_lead_to_a_rescan(tmp_path):
     inbox = empty_inbox()
-    watch = Watch(tmp_path, inbox, Finder(Config()), lambda: None)
+    watch = Watch(tmp_path, inbox, Finder(Config()), Left(), lambda: None)
     for number in range(int(Path("/proc/sys/fs/inotify/max_queued_events").read_text()) + 1):
         (tmp_path / f"{number % 2}.txt").open("w").close()
     watch.read_events()
@@ -47,6 +47,7 @@ def found(config, *roots):
 
 def test_only_dcim_of_volumes_under_the_roots_is_touched():
     roots = "/boot", "/media", "/media/sda1", "/run/media/anna/EOS", "/mediax/a"
+    roots += "/media/root-ro", "/media/root-rw"  # Raspberry Pi's read-only mode
     cards = [("/media/sda1/DCIM", True), ("/run/media/anna/EOS/DCIM", True)]
     assert found(Config(), *roots) == cards
     assert found(Config(cards=Cards(folder=".")), "/media/a") == [("/media/a", True)]

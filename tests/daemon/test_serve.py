@@ -10,13 +10,20 @@ import time
 import pytest
 from click.testing import CliRunner
 
+from dcmd.catalogue.database import Catalogue
 from dcmd.cli.main import main
 from dcmd.daemon.inbox import CAPACITY
 from dcmd.daemon.status import read_status
+from dcmd.disk.places import Place
 from dcmd.disk.safewrite import SafeWriter
+from dcmd.disk.volumes import volume_of
 from tests.process.scenes import shoot
 
 SEEDS = itertools.count()
+SIDECAR = """<x:xmpmeta xmlns:x="adobe:ns:meta/">
+<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
+<rdf:Description rdf:about="" xmlns:tiff="http://ns.adobe.com/tiff/1.0/" tiff:Orientation="{}"/>
+</rdf:RDF></x:xmpmeta>"""
 SOCKETS = shutil.ignore_patterns("*.socket")
 
 
@@ -214,6 +221,65 @@ def test_a_moved_folder_is_still_watched_and_an_excluded_one_is_not(daemon):
     wait_until_tagged(daemon, put(daemon.folder / "new/inner/d.jpg"))
     daemon.wait_until_idle()
     assert not any(map(is_tagged, left))
+
+
+def test_what_is_not_handled_is_counted_by_kind(daemon):
+    for name in "a.MOV", "b.mp4", "c.webp", "notes.txt", ".hidden", "a.xmp":
+        (daemon.folder / name).touch()
+    daemon.start()
+    assert daemon.wait_until_idle().unhandled == {"video": 2, "WebP": 1, "other": 1}
+    (daemon.folder / "c.webp").unlink()
+    (daemon.folder / "notes.txt").write_text("still one file")
+    (daemon.folder / "d.part").touch()
+    (daemon.folder / "d.part").rename(daemon.folder / "d.mov")
+    put(daemon.folder / "e.jpg")
+    progress = daemon.wait_until_idle(done=1)
+    assert str(progress).endswith("1 changed; not handled: 3 video files, 1 other file")
+
+
+@pytest.mark.parametrize("name", ["a.xmp", "a.jpg.xmp"])
+def test_a_sidecar_that_another_program_writes_is_noticed(daemon, name):
+    photo = put(daemon.folder / "a.jpg")
+    daemon.start()
+    daemon.wait_until_idle(done=1)
+    for done, orientation in (2, 6), (3, 3):
+        (daemon.folder / name).write_text(SIDECAR.format(orientation))
+        daemon.wait_until_idle(done=done)
+        with Catalogue(daemon.state_dir) as catalogue:
+            assert (
+                catalogue.photo_at(*Place(photo, volume_of(photo)).key).orientation == orientation
+            )
+    assert daemon.looked_at == ["a.jpg"] * 3
+
+
+def test_its_own_sidecar_and_a_persons_turn_count_no_photo_twice(daemon):
+    photo = put(daemon.folder / "a.jpg")
+    daemon.start(write="sidecar")
+    daemon.wait_until_idle(done=1)
+    put(daemon.folder / "b.jpg")
+    daemon.wait_until_idle(done=2)
+    assert daemon.looked_at == ["a.jpg", "b.jpg"]
+    subprocess.run([*daemon.command("turn"), "90", photo], check=True)
+    daemon.wait_for(lambda: daemon.looked_at.count("a.jpg") > 1)
+    progress = daemon.wait_until_idle()
+    assert (progress.done, progress.total, progress.changed) == (2, 2, 2)
+
+
+def test_a_file_that_replaces_one_just_written_is_taken_too(daemon):
+    put(daemon.folder / "replaced.jpg")
+    put(daemon.folder / "replaced.next")
+    daemon.start()
+    daemon.wait_for(lambda: len(daemon.looked_at) == 2)
+    wait_until_tagged(daemon, daemon.folder / "replaced.jpg")
+
+
+def test_a_fault_in_dcmd_is_logged_with_its_traceback_and_stops_nothing(daemon):
+    put(daemon.folder / "bug.jpg")
+    put(daemon.folder / "next.jpg")
+    daemon.start()
+    progress = daemon.wait_until_idle(done=2)
+    assert (progress.failed, progress.changed) == (1, 1)
+    assert re.search(r"Traceback.*in rewrite_or_fail.*ZeroDivisionError", daemon.log, re.S)
 
 
 def test_a_broken_file_is_logged_once(daemon):

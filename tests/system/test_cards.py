@@ -116,22 +116,27 @@ def test_a_full_card_and_a_protected_photo_are_left_whole(guest, upright):
     assert not fsck(image)
 
 
-def test_a_full_board_changes_no_photo_that_it_could_not_undo(guest, upright):
+def test_a_full_or_deleted_state_directory_changes_no_photo_beyond_undo(guest, upright):
     files = numbered(upright[:3])
     image = make_card(guest, "card", "exfat", files)
     guest.run("""
         systemctl stop dcmd
-        mount -t tmpfs -o size=1M state /var/lib/dcmd
+        truncate -s 8M /var/tmp/small; mkfs.ext4 -q -m 0 /var/tmp/small
+        mount -o loop /var/tmp/small /var/lib/dcmd
         systemctl start dcmd
         cat /dev/zero > /var/lib/dcmd/filler || true""")
-    reader = guest.plug(image)
-    assert "3 failed" in wait_until_safe(guest)
-    pull(guest, reader)
+    guest.plug(image)
+    assert "safe to remove" not in wait_for_status(guest, "CARD[^|]*: 3 failed.*will try again")
     assert contents(image) == files
     guest.run("rm /var/lib/dcmd/filler")
-    guest.plug(image)
     assert "3 changed" in wait_until_safe(guest)
     assert unit_property(guest, "NRestarts") == "0"
+
+    guest.run("dcmd undo /media/sda1; rm -rf /var/lib/dcmd/*")
+    guest.wait_until("systemctl show -p NRestarts dcmd | grep -q =1")
+    wait_for_status(guest, "3 changed; safe to remove")
+    guest.run("dcmd undo /media/sda1")
+    assert contents(image) == files
 
 
 def test_an_io_error_stops_the_card_and_not_the_daemon(guest, upright):
