@@ -44,23 +44,25 @@ def mood_of(catalogue: Catalogue, photo_ids: Sequence[int]) -> str:
 
 
 def choose_tracks(music_dir: Path, mood: str, photo_ids: Sequence[int]) -> list[Path]:
-    """Enough tracks from `music_dir/mood` for a slideshow, the same for the same photos.
+    """Enough tracks of the mood for a slideshow, the same for the same photos."""
+    tracks = tracks_in(music_dir, mood)
+    random.Random(sum(photo_ids)).shuffle(tracks)
+    return tracks[: math.ceil(len(photo_ids) * SECONDS_PER_PHOTO / _SECONDS_PER_TRACK)]
 
-    The folder's name may be in any letter case. Without one, there are no tracks.
-    """
+
+def tracks_in(music_dir: Path, mood: str | None = None) -> list[Path]:
+    """All that are beneath `music_dir`, or beneath its folder for a mood, in any letter case."""
     try:
         folders = [path for path in music_dir.absolute().iterdir() if path.name.lower() == mood]
     except OSError as error:
         raise DcmdError(f"cannot read the music folder {music_dir}: {error.strerror}") from error
-    tracks = sorted(
+    return sorted(
         path
-        for folder in folders
+        for folder in (folders if mood else [music_dir.absolute()])
         for path in folder.rglob("[!.]*")
         # A playlist has no way to write a line break.
         if path.suffix.lower() in _AUDIO and not {"\n", "\r"} & set(str(path)) and path.is_file()
     )
-    random.Random(sum(photo_ids)).shuffle(tracks)
-    return tracks[: math.ceil(len(photo_ids) * SECONDS_PER_PHOTO / _SECONDS_PER_TRACK)]
 
 
 def write_playlist(file: Path, tracks: Sequence[Path]) -> None:

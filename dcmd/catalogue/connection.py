@@ -92,6 +92,7 @@ class Connection:
         self.run("PRAGMA synchronous = NORMAL")
         self.run("PRAGMA cache_size = -512")
         self.run("PRAGMA secure_delete = ON")  # What `dcmd forget` drops must not linger.
+        self._sqlite.create_function("folder_of", 1, lambda path: path[: path.rfind(b"/") + 1])
         if self._version() < VERSION:
             self._sqlite.create_function("compose", 2, compose)
             with self.transaction(is_durable=True):

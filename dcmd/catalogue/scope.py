@@ -7,9 +7,9 @@ for photo_id, camera in scope.rows(catalogue, "id", "camera"): ...
 import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from dcmd.catalogue.database import Catalogue
 from dcmd.disk.places import Place, is_missing
@@ -32,6 +32,7 @@ class Scope:
 
     _condition: str = "1"
     _values: tuple[object, ...] = ()
+    _away: tuple[bytes, ...] = ()
 
     @classmethod
     def under(cls, path: Path) -> Self:
@@ -48,8 +49,29 @@ class Scope:
 
     @classmethod
     def on_card(cls, volume: str, root: bytes) -> Self:
-        """One of the pairs that `cards` gives."""
+        """A card, by its volume or else by the folder that holds its DCIM.
+
+        With neither volume nor root, the photos that are on no card.
+        """
         return cls(f"volume = ? AND {_CARD_ROOT} = ?", (volume, root))
+
+    @classmethod
+    def in_folder(cls, folder: "Folder") -> Self:
+        """Without its subfolders."""
+        directly = "volume = ? AND NOT instr(substr(path, ?), CAST('/' AS BLOB))"
+        return cls(directly, (folder.volume, len(folder.path) + 1)).beneath(folder.path)
+
+    def beneath(self, folder: bytes) -> Self:
+        """`folder` is written as `Folder.path` is."""
+        return self._where("path > ? AND path < ?", folder, folder + b"\xff" * 256)
+
+    def with_away(self, folders: Iterable[bytes]) -> Self:
+        """Take files missing beneath these folders as away, like those of a card that is out."""
+        return replace(self, _away=tuple(folders))
+
+    def sharing_pictures_with(self, other: "Scope") -> Self:
+        pictures = f"SELECT picture_hash FROM photos WHERE {other._condition}"
+        return self._where(f"picture_hash IN ({pictures})", *other._values)
 
     def among(self, photo_ids: Iterable[int]) -> Self:
         return self._where(f"id {_AMONG}", json.dumps(list(photo_ids)))
@@ -116,7 +138,8 @@ class Scope:
         )
         for row in catalogue.connection.rows(query, *self._values):
             base = bases.get(row[0])
-            if with_deleted or base is None or not is_missing(base + b"/" + row[1]):
+            is_away = base is None or (not row[0] and row[1].startswith(self._away))
+            if with_deleted or is_away or not is_missing(b"%s/%s" % (base, row[1])):
                 yield row[2:]
 
     def ids(self, catalogue: Catalogue, order: Order = "id") -> list[int]:
@@ -126,10 +149,30 @@ class Scope:
         return next(self.rows(catalogue, "id", order="path"), None) is None
 
     def _where(self, condition: str, *values: object) -> Self:
-        return type(self)(f"({self._condition}) AND ({condition})", (*self._values, *values))
+        both = f"({self._condition}) AND ({condition})"
+        return replace(self, _condition=both, _values=(*self._values, *values))
 
 
 EVERYTHING = Scope()
+
+
+class Folder(NamedTuple):
+    """A folder that holds catalogued photos, whether their files are still there or not."""
+
+    volume: str
+    path: bytes
+    """Relative to `Volume.base`, and ending in a slash unless it is empty."""
+    photos: int
+    waiting: int
+    """Photos in doubt, and turned ones that nobody has checked."""
+    newest: int
+    """The id of the last photo that it gained."""
+
+
+def folders(catalogue: Catalogue) -> list[Folder]:
+    sums = "count(*), sum(review OR turned AND NOT reviewed), max(id)"
+    query = f"SELECT volume, folder_of(path), {sums} FROM photos GROUP BY 1, 2"
+    return list(map(Folder._make, catalogue.connection.rows(query)))
 
 
 def cards(catalogue: Catalogue) -> list[tuple[str, bytes, int]]:

@@ -17,6 +17,7 @@ from dcmd.process.companions import Companions
 from dcmd.process.family import Family
 
 NOT_INSERTED = "its card is not inserted"
+NOT_FOUND = "the file is no longer where dcmd last saw it"
 CHANGED = "the file has changed since dcmd last looked at it"
 
 
@@ -46,12 +47,21 @@ class Folders:
 @contextmanager
 def content_of(photo: Photo) -> Iterator[Content]:
     """Open a catalogued photo as its record shows it, provided that it is still that file."""
+    with family_of(photo) as family:
+        yield family.shown_under(photo.orientation)
+
+
+@contextmanager
+def family_of(photo: Photo) -> Iterator[Family]:
+    """The same file with its own sidecars. Its folder is not listed, so no RAW twin is found."""
     path = path_of(photo)
     try:
         with Family(Place(path, volume_of(path)), Companions(())) as family:
             if family.content.content_hash != photo.content_hash:
                 raise RefusedError(CHANGED)
-            yield family.shown_under(photo.orientation)
+            yield family
+    except (FileNotFoundError, NotADirectoryError) as error:
+        raise RefusedError(NOT_FOUND) from error
     except OSError as error:
         raise RefusedError(f"the file cannot be read: {error.strerror}") from error
 
