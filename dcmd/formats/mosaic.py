@@ -4,13 +4,12 @@ mosaic = Mosaic(4032, 3024, min_side=160)
 mosaic.add(tile, left=512, top=0)
 """
 
-from typing import cast
-
 import cv2
 import numpy as np
 
 from dcmd.base.errors import RefusedError
 from dcmd.base.images import Image
+from dcmd.formats import decoder
 
 DAMAGED = "the picture cannot be decoded: its data is damaged"
 BAND_PIXELS = 1 << 19
@@ -58,9 +57,9 @@ class Mosaic:
 def decode(data: bytes, flags: int) -> Image:
     """Decode a whole small file, as stored."""
     try:
-        image = cv2.imdecode(np.frombuffer(data, np.uint8), flags | cv2.IMREAD_IGNORE_ORIENTATION)
+        image = decoder.decode(data, flags).image
     except cv2.error:
         image = None
     if image is None:
         raise RefusedError(DAMAGED)
-    return cast(Image, image)
+    return image
