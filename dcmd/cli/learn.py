@@ -13,12 +13,12 @@ from dcmd.catalogue.database import Catalogue
 from dcmd.catalogue.records import Example
 from dcmd.cli.options import with_config
 from dcmd.config import Config
-from dcmd.formats.registry import read_content
 from dcmd.learning import store
 from dcmd.learning.examples import make_example
 from dcmd.learning.fit import LEAST_EXAMPLES, MOST_EXAMPLES, Verdict, learn
 from dcmd.learning.reference import load_reference
 from dcmd.process.finding import Finder, Left
+from dcmd.process.folders import Folders
 from dcmd.vision.evidence import CATEGORIES
 from dcmd.vision.fused import FusedEngine
 
@@ -76,14 +76,14 @@ def _take_examples(catalogue: Catalogue, config: Config, name: str, folder: Path
             f"a category's name has 1 to 60 characters and none of |/,; unlike {name!r}"
         )
     left = Left(lambda path, why: click.echo(printable(f"{path}: skipped: {why}"), err=True))
-    finder = Finder(config)
+    finder, folders = Finder(config), Folders()
     paths = list(finder.find(folder, lambda error: click.echo(printable(error), err=True), left))
     paths = paths[:: 1 + (len(paths) - 1) // _MOST_FROM_A_FOLDER] if paths else []
     examples: list[Example] = []
     for path in tqdm(paths, "reading", unit="photo", leave=False, disable=None):
         try:
-            with path.open("rb") as file:
-                content = read_content(file, path.name)
+            with folders.open(path) as family:
+                content = family.shown_under(family.orientation)
                 examples.append(make_example(content, config, is_upright=False, category=name))
         except (DcmdError, OSError) as error:
             click.echo(printable(f"{path}: skipped: {error}"), err=True)
