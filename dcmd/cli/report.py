@@ -15,8 +15,8 @@ from tqdm import tqdm
 from dcmd.base.text import counted, printable
 from dcmd.disk.safewrite import SafeWriter
 from dcmd.formats.registry import is_photo_name, is_raw_name
-from dcmd.process.companions import Companions
 from dcmd.process.finding import Finder, Left
+from dcmd.process.folders import Folders
 from dcmd.process.outcome import Outcome
 
 json_option = click.option(
@@ -64,7 +64,7 @@ class Report:
     def _expand(
         self, arguments: Sequence[Path], finder: Finder, writer: SafeWriter | None
     ) -> Iterator[Path]:
-        recovered, companions_in = set(), lru_cache(maxsize=1)(Companions.in_folder)
+        recovered, folders = set(), Folders()
         for path in arguments:
             is_folder = path.is_dir()
             if reason := finder.reason_to_leave(path):
@@ -78,11 +78,17 @@ class Report:
             if is_folder:
                 yield from finder.find(path, self._unreadable_folder, self.left)
             elif is_raw_name(path.name) and path.exists():  # Or a pair would be turned twice.
-                yield path.with_name(companions_in(path.parent).lead_of(path.name))
+                yield from self._lead_of(path, folders)
             elif is_photo_name(path.name) or not path.exists():
                 yield path
             else:
                 self._add(Outcome(path, "skipped", "it is hidden, or not named like a photo"))
+
+    def _lead_of(self, raw: Path, folders: Folders) -> list[Path]:
+        with (outcome := Outcome(raw)).catching():
+            return [folders.lead_of(raw)]
+        self._add(outcome)
+        return []
 
     def _unreadable_folder(self, error: OSError) -> None:
         self._add(Outcome(Path(error.filename), "failed", f"cannot list it: {error.strerror}"))
@@ -95,12 +101,13 @@ class Report:
             "to review": outcome.review,
             "incomplete": outcome.is_incomplete,
             "videos left": outcome.leaves_video,
+            "RAW left": outcome.leaves_raw,
         }
         self.counts.update(["files", status, *filter(facts.get, facts)])
         if self._as_json:
             tqdm.write(_json_line(outcome))
             sys.stdout.flush()
-        elif outcome.status != "unchanged" or outcome.review:
+        elif outcome.status != "unchanged" or outcome.review or outcome.leaves_raw:
             tqdm.write(printable(f"{outcome.path}: {_in_words(outcome)}"))
 
     def _summary(self) -> str:
@@ -114,6 +121,8 @@ class Report:
     def _remarks(self) -> Iterator[str]:
         if videos := self.counts["videos left"]:
             yield f"Not turned: the Live Photo or motion video of {counted(videos)}."
+        if pairs := self.counts["RAW left"]:
+            yield f"Left alone: the RAW file beside {counted(pairs)}."
         if self.left.other_files:
             yield f"Not handled: {self.left.other_files_in_words()}."
 

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Self
 
-from dcmd.formats.registry import is_photo_name, is_raw_name, may_have_raw_twin
+from dcmd.formats.registry import is_photo_name, is_raw_name, may_have_raw_twin, unhandled_kind
 from dcmd.formats.sidecar import new_sidecar_names, sidecar_names
 
 
@@ -19,7 +19,7 @@ class Companions:
     def __init__(self, names: Iterable[str]) -> None:
         groups: defaultdict[str, list[str]] = defaultdict(list)
         for name in names:
-            if is_photo_name(name) or is_sidecar_name(name):
+            if is_photo_name(name) or is_sidecar_name(name) or _is_video_name(name):
                 groups[_group_of(name)].append(name)
         self._groups = {stem: sorted(group) for stem, group in groups.items() if len(group) > 1}
 
@@ -27,6 +27,14 @@ class Companions:
     def in_folder(cls, folder: Path) -> Self:
         with os.scandir(folder) as entries:
             return cls(entry.name for entry in entries if entry.is_file(follow_symlinks=False))
+
+    @classmethod
+    def beside(cls, photo: Path) -> Self:
+        """Knows only this photo's companions, which is quicker."""
+        stem = stem_of(photo.name).lower()
+        with os.scandir(photo.parent) as entries:
+            alike = (entry for entry in entries if entry.name.lower().startswith(stem))
+            return cls(entry.name for entry in alike if entry.is_file(follow_symlinks=False))
 
     def lead_of(self, name: str) -> str:
         """The file by which a photo is judged and known: for a RAW file, its twin if it has one."""
@@ -46,15 +54,23 @@ class Companions:
         twins = self.raw_twins(lead)
         return twins + [name for photo in (lead, *twins) for name in self._listed_sidecars(photo)]
 
+    def has_video(self, photo: str) -> bool:
+        """Whether a video has its stem, as a Live Photo's does."""
+        return any(map(_is_video_name, self._groups.get(_group_of(photo), ())))
+
     def possible_sidecars(self, photo: str) -> list[str]:
         """The names to look for, the most specific first."""
         usual = [name for name in sidecar_names(photo) if self._may_use(photo, name)]
         return sorted({*usual, *self._listed_sidecars(photo)}, key=lambda name: (-len(name), name))
 
     def new_sidecar(self, photo: str, may_share: bool) -> str:
-        """Without `may_share`, a name that no program would read for another file of its stem."""
+        """Some programs read NAME.xmp for every file of that stem, so it must suit them all.
+
+        It never suits another photo, and suits the file's twin only if `may_share`.
+        """
         by_stem, by_name = new_sidecar_names(photo)
-        return by_stem if may_share and self._may_use(photo, by_stem) else by_name
+        is_one_photo = len(set(map(self.lead_of, self._photos_named_like(photo)))) <= 1
+        return by_stem if may_share and is_one_photo and self._may_use(photo, by_stem) else by_name
 
     def _listed_sidecars(self, photo: str) -> list[str]:
         if not (group := self._groups.get(_group_of(photo))):
@@ -78,6 +94,10 @@ def is_sidecar_name(name: str) -> bool:
 
 def stem_of(photo: str) -> str:
     return photo.rpartition(".")[0]
+
+
+def _is_video_name(name: str) -> bool:
+    return unhandled_kind(name) == "video"
 
 
 def _group_of(name: str) -> str:

@@ -45,7 +45,7 @@ class Editor:
 
     def in_place(self) -> "Editor":
         """One for taking work back: from the files that have it, and with no pixel rotated."""
-        config = msgspec.structs.replace(self._config, write="in-place", rotate="tag")
+        config = msgspec.structs.replace(self._config, write="in-place", rotate="tag", exclude=())
         editor = Editor(config, self._catalogue, self._dry_run)
         editor.writer = self.writer
         return editor
@@ -54,7 +54,8 @@ class Editor:
         """Make and record the change. `outcome` learns of each write at once, whatever follows."""
         before = history.photo
         goal = _goal(family, history, change)
-        plan = plan_writes(family, goal, sidecars_only=self._config.write == "sidecar")
+        sidecars_only = self._config.write == "sidecar"
+        plan = plan_writes(family, goal, sidecars_only, exclude=self._config.exclude)
         kept = [word for word in before.keywords if word in change.keywords or word in plan.kept]
         photo = replace(
             seen_after_turn(settled(before) if change.is_turn_verdict else before, change.turn),
@@ -62,12 +63,13 @@ class Editor:
             turned=goal.turned,
             keywords=tuple(dict.fromkeys([*kept, *plan.added])),
         )
-        video = [_VIDEO_STAYS] if change.turn and family.content.facts.has_video else []
-        photo = _with_notes(photo, [*family.notes, *plan.notes, *video])
+        video = [_VIDEO_STAYS] if change.turn and family.has_video else []
+        twins_left = [*family.notes, *plan.twins_left]
+        photo = _with_notes(photo, [*twins_left, *plan.notes, *video])
         after = self._write(
             family, history, replace(history, photo=photo), change, plan.writes, outcome
         )
-        outcome.leaves_video = bool(video)
+        outcome.leaves_video, outcome.leaves_raw = bool(video), bool(twins_left)
 
         verdicts: list[Verdict] = [change.keyword_verdict] if change.keyword_verdict else []
         if change.is_turn_verdict:

@@ -4,6 +4,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from dcmd.base.errors import DcmdError
@@ -22,6 +23,21 @@ class Exclusions:
             if matches(_folded(f"{path}/" if is_folder else str(path))):
                 return None if pattern.startswith("!") else pattern
         return None
+
+
+def excluded_by(pattern: str) -> str:
+    return f"matches the exclude pattern {pattern}"
+
+
+def companion_exclusion(patterns: tuple[str, ...], path: Path) -> str | None:
+    """Why a RAW twin or sidecar is excluded, whichever folder above it the search began in."""
+    pattern = patterns and _from_any_top(patterns, path.parent).match(path, is_folder=False)
+    return f"it {excluded_by(pattern)}" if pattern else None
+
+
+@lru_cache(maxsize=4)
+def _from_any_top(patterns: tuple[str, ...], folder: Path) -> Exclusions:
+    return Exclusions(patterns, [folder, *folder.parents])
 
 
 def _compile(pattern: str, starts: list[str]) -> Callable[[str], bool]:

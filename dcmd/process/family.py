@@ -37,6 +37,7 @@ class SidecarFile:
 class Twin:
     name: str
     facts: Facts
+    content_hash: bytes
     sidecars: list[SidecarFile]
 
     @property
@@ -98,12 +99,13 @@ class Family:
         for name in self.companions.raw_twins(self.place.path.name):
             try:
                 with open_regular(self.place.path.with_name(name)) as file:
-                    facts = read_content(file, name).facts
-                _check_same_shot(facts, self.content.facts)
-            except (RefusedError, FileNotFoundError) as error:
+                    raw = read_content(file, name)
+                _check_same_shot(raw.facts, self.content.facts)
+            except (RefusedError, FileNotFoundError, PermissionError) as error:
                 self.notes.append(f"{name} is left alone: {error}")
             else:
-                twins.append(Twin(name, facts, self._read_sidecars(name, facts)))
+                sidecars = self._read_sidecars(name, raw.facts)
+                twins.append(Twin(name, raw.facts, raw.content_hash, sidecars))
         return twins
 
     @property
@@ -123,6 +125,10 @@ class Family:
     def turns_of_twins(self) -> set[int | None]:
         """The turns that sidecars give to the RAW twins."""
         return {turn_between(twin.facts.orientation, twin.orientation) for twin in self.twins} - {0}
+
+    @property
+    def has_video(self) -> bool:
+        return self.content.facts.has_video or self.companions.has_video(self.place.path.name)
 
     @property
     def keywords(self) -> tuple[str, ...]:

@@ -16,9 +16,9 @@ from pathlib import Path
 from dcmd.base.text import counted_files
 from dcmd.config import Config
 from dcmd.disk.walk import walk
-from dcmd.formats.registry import is_photo_name, unhandled_kind
+from dcmd.formats.registry import is_photo_name, is_raw_name, unhandled_kind
 from dcmd.process.companions import Companions, is_sidecar_name
-from dcmd.process.exclusions import Exclusions
+from dcmd.process.exclusions import Exclusions, excluded_by
 from dcmd.process.foreign import foreign_kind, is_clutter, is_snapshot
 
 
@@ -111,12 +111,16 @@ class Finder:
                 if is_folder and (kind := foreign_kind(part)):
                     reason = f"is {kind}"
                 elif pattern := self._exclusions(top).match(part, is_folder):
-                    reason = _excluded_by(pattern)
+                    reason = excluded_by(pattern)
                 else:
                     continue
                 return (
                     f"it {reason}" if part == spelling else f"it is in {part.name}, which {reason}"
                 )
+        if self._config.exclude and is_raw_name(path.name) and os.path.isfile(path):  # noqa: PTH113
+            lead = Companions.beside(path).lead_of(path.name)
+            if lead != path.name and (why := self.reason_to_leave(path.with_name(lead), top)):
+                return f"it goes with {lead}, which {why.removeprefix('it ')}"
         return None
 
     def _exclusion(self, path: Path, root: Path, is_folder: bool) -> str | None:
@@ -124,16 +128,12 @@ class Finder:
             for spelling in _spellings(root):
                 whole = spelling / path.relative_to(root)
                 if pattern := self._exclusions(root).match(whole, is_folder):
-                    return _excluded_by(pattern)
+                    return excluded_by(pattern)
         return None
 
     def _exclusions_under(self, top: Path | None) -> Exclusions:
         tops = [*self._config.folders, *([top] if top else [])]
         return Exclusions(self._config.exclude, (s for top in tops for s in _spellings(top)))
-
-
-def _excluded_by(pattern: str) -> str:
-    return f"matches the exclude pattern {pattern}"
 
 
 def _spellings(path: Path) -> list[Path]:

@@ -37,6 +37,15 @@ class Folders:
     def open(self, path: Path) -> Family:
         return Family(*self.find(path))
 
+    def lead_of(self, raw: Path) -> Path:
+        """The photo that a person means by a RAW file. A name alone must not lead to another."""
+        place, companions = self.find(raw)
+        if place.path.name != raw.name:
+            with Family(place, companions) as family:
+                if raw.name not in (twin.name for twin in family.twins):
+                    raise RefusedError(f"it is named like {place.path.name}, but is not its twin")
+        return raw.with_name(place.path.name)
+
     def _enter_folder(self, folder: Path) -> tuple[Path, Volume, Companions]:
         folder = folder.resolve()
         for message in self._writer.recover(folder) if self._writer else ():

@@ -52,7 +52,9 @@ def recall(catalogue: Catalogue, family: Family, here: Photo | None) -> History:
         is_proven = earlier.inode in ("", inode_of(family)) or _is_on_another_disk(family, earlier)
 
     if not earlier:
-        history = History(_first_sight(catalogue, family, picture, copies), picture)
+        history = _from_lone_raw(catalogue, family, picture) or History(
+            _first_sight(catalogue, family, picture, copies), picture
+        )
     elif finished := _after_crash(catalogue, family, picture, earlier):
         history = finished
     else:
@@ -139,6 +141,34 @@ def _turned_outside(catalogue: Catalogue, photo: Photo, before: int, shown: int)
             # An earlier edit of dcmd's has been restored, which is still dcmd's turn.
             return replace(photo, turned=record.turned, outside_turn="other")
     return replace(photo, outside_turn="back" if is_back else "other")
+
+
+def _from_lone_raw(catalogue: Catalogue, family: Family, picture: Picture) -> History | None:
+    """Take over the record of a RAW file that arrived before its twin, as in a slow upload."""
+    place, facts = family.place, family.content.facts
+    for twin in family.twins:
+        raw = catalogue.photo_at(*replace(place, path=place.path.with_name(twin.name)).key)
+        if not raw or raw.content_hash != twin.content_hash:
+            continue
+        photo = replace(
+            describe(family),
+            id=raw.id,
+            undo=raw.pending_undo or raw.undo,
+            keywords=keywords_in(family, raw.keywords),
+        )
+        turn_verdict = catalogue.turn_verdict(raw.picture_hash)
+        keyword_verdict = catalogue.keyword_verdict(raw.picture_hash)
+        is_alike = twin.lies_like(facts) and twin.facts.orientation == facts.orientation
+        if is_alike and photo.orientation == raw.orientation:
+            photo = replace(photo, turned=raw.turned)
+        else:
+            turn_verdict = None
+        source_hash = picture.source_hash
+        turn_verdict = turn_verdict and replace(turn_verdict, source_hash=source_hash)
+        keyword_verdict = keyword_verdict and replace(keyword_verdict, source_hash=source_hash)
+        unsaved = tuple(verdict for verdict in (turn_verdict, keyword_verdict) if verdict)
+        return History(photo, picture, turn_verdict, keyword_verdict, unsaved, is_uneven=True)
+    return None
 
 
 def _first_sight(

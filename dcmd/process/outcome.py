@@ -38,6 +38,8 @@ class Outcome:
     """The names of those that were written."""
     leaves_video: bool = False
     """Whether the photo has turned, and its Live Photo or motion video has not."""
+    leaves_raw: bool = False
+    """Whether a RAW file of its name is excluded, damaged or another shot. `reason` says which."""
     is_restored: bool = False
     is_incomplete: bool = False
     """Whether an undo has left some of dcmd's work in place."""

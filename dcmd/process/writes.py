@@ -18,6 +18,7 @@ from dcmd.disk.safewrite import SafeWriter
 from dcmd.formats.interface import Edit, Facts
 from dcmd.formats.registry import is_raw_name, read_content
 from dcmd.formats.sidecar import BLANK, Sidecar
+from dcmd.process.exclusions import companion_exclusion
 from dcmd.process.family import Family, SidecarFile, Twin, shape, sidecar_hash
 
 
@@ -77,10 +78,16 @@ class Writes:
     """The keywords that a file cannot give up."""
     notes: list[str] = field(default_factory=list)
     """Why a part of the change is left out, or goes elsewhere."""
+    twins_left: list[str] = field(default_factory=list)
+    """Why a RAW twin gets none of it."""
 
 
 def plan_writes(
-    family: Family, goal: Goal, sidecars_only: bool = False, may_create: bool = True
+    family: Family,
+    goal: Goal,
+    sidecars_only: bool = False,
+    may_create: bool = True,
+    exclude: tuple[str, ...] = (),
 ) -> Writes:
     """Raises RefusedError unless every file that states an orientation can be kept in step."""
     plan = Writes()
@@ -99,7 +106,13 @@ def plan_writes(
         new = _new_sidecar(family, family.place.path.name, family.content.facts)
         _plan_sidecar(plan, family, new, goal.orientation if lacks_turn else None, goal)
     for twin in family.twins:
-        _plan_twin(plan, family, twin, goal, may_create)
+        if reason := companion_exclusion(exclude, family.place.path.with_name(twin.name)):
+            plan.twins_left.append(f"{twin.name} is left alone: {reason}")
+        else:
+            _plan_twin(plan, family, twin, goal, may_create)
+    for write in plan.writes:
+        if write.sidecar and (reason := companion_exclusion(exclude, write.path)):
+            raise RefusedError(f"its sidecar {write.path.name} is in the way: {reason}")
     return plan
 
 

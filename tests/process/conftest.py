@@ -3,8 +3,10 @@
 import msgspec
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
 from dcmd.base.images import TURNS, turned
+from dcmd.cli.main import main
 from dcmd.config import Config
 from dcmd.process.corrections import Corrections
 from dcmd.process.pipeline import Pipeline
@@ -61,3 +63,13 @@ def run(config, engine):
 def person(config):
     with Corrections(config) as corrections:
         yield corrections
+
+
+@pytest.fixture
+def dcmd(config, engine):
+    def dcmd(*words, exit_code=0):
+        result = CliRunner().invoke(main, [*map(str, words), "--state-dir", str(config.state_dir)])
+        assert result.exit_code == exit_code, result.exception or result.output
+        return result.stdout
+
+    return dcmd
