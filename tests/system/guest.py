@@ -110,7 +110,7 @@ class Guest:
 
     def wait_until(self, condition):
         """Poll a bash condition inside the guest."""
-        self.run(f"until {condition}; do ((SECONDS < {PATIENCE})); sleep 1; done")
+        self.run(f"until {condition}; do ((SECONDS < {PATIENCE})); sleep 2; done")
 
     def put(self, source):
         shutil.copy(source, self.share)

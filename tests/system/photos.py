@@ -44,6 +44,10 @@ def enlarged(photo, width, height, progressive=False):
     return cv2.imencode(".jpg", picture, options)[1].tobytes()
 
 
+def as_png(photo):
+    return cv2.imencode(".png", cv2.imdecode(np.frombuffer(photo, np.uint8), 1))[1].tobytes()
+
+
 def tags(files, folder):
     """Return each file's Orientation and keywords, as exiftool reads them."""
     folder.mkdir()

@@ -1,9 +1,10 @@
 """Plugging in cards, good and bad."""
 
 import json
+import re
 
 from tests.system.cards import add_partition, contents, fsck, make_card, partition_of, put_back
-from tests.system.photos import enlarged, numbered, tags
+from tests.system.photos import as_png, enlarged, numbered, tags
 from tests.system.service import (
     configure,
     journal,
@@ -190,6 +191,33 @@ def test_unmount_and_hook_for_a_card_without_a_partition_table(guest, upright):
     assert not fsck(image)
 
 
+def assert_nobody_was_killed(guest):
+    print(guest.run("grep VmHWM /proc/$(systemctl show --value -p MainPID dcmd)/status"))
+    assert "oom_kill 0" in guest.run("cat /sys/fs/cgroup/system.slice/dcmd.service/memory.events")
+    assert "oom_kill 0" in guest.run("cat /proc/vmstat")
+    assert unit_property(guest, "NRestarts") == "0"
+
+
+def test_a_card_of_mixed_formats_is_done_and_undone(guest, shared, sideways):
+    """Both of the iPhones' files have 12 megapixels."""
+    names = "iphone_7.heic", "IMG_2927.HEIC", "canon_eos_6d.dng", "Epson_PerfectionV800.tiff"
+    files = {name: (shared / "formats" / name).read_bytes() for name in names}
+    files |= {"PAIR.JPG": sideways[0], "PAIR.DNG": files["canon_eos_6d.dng"], "CLIP.MOV": b"video"}
+    files["SCAN.PNG"] = as_png(sideways[1])
+    files = {f"DCIM/100TEST/{name}": data for name, data in files.items()}
+    image = make_card(guest, "card", "exfat", files)
+    guest.plug(image)
+    status = wait_until_safe(guest)
+    assert re.search(r"done, 6 photos, \d changed(, \d to review)?; not handled: 1 video", status)
+    assert_nobody_was_killed(guest)
+    found = contents(image)
+    assert found["DCIM/100TEST/PAIR.JPG"] != sideways[0]
+    assert any(re.search(r"/PAIR.*\.xmp", path) for path in found)
+    assert not fsck(image)
+    guest.run("systemctl stop dcmd; dcmd undo /media/sda1")
+    assert contents(image) == files
+
+
 def test_the_largest_photos_get_nobody_killed(guest, sideways):
     photos = [
         enlarged(sideways[0], 8660, 5774),
@@ -200,10 +228,7 @@ def test_the_largest_photos_get_nobody_killed(guest, sideways):
     image = make_card(guest, "card", "exfat", numbered(photos))
     guest.plug(image)
     assert "failed" not in wait_until_safe(guest)
-    print(guest.run("grep VmHWM /proc/$(systemctl show --value -p MainPID dcmd)/status"))
-    assert "oom_kill 0" in guest.run("cat /sys/fs/cgroup/system.slice/dcmd.service/memory.events")
-    assert "oom_kill 0" in guest.run("cat /proc/vmstat")
-    assert unit_property(guest, "NRestarts") == "0"
+    assert_nobody_was_killed(guest)
     outcomes = [entry for entry in journal(guest) if "DCMD_PATH" in entry]
     assert len(outcomes) == len(photos)
     assert outcomes[1]["DCMD_STATUS"] == "changed" or "memory" in outcomes[1]["DCMD_REASON"]
