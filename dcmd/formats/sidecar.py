@@ -4,7 +4,6 @@ sidecar = Sidecar(path.read_bytes(), path.name, content.facts)
 edit = sidecar.plan_edit(orientation=6, add=["beach"])
 """
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import PurePath
@@ -39,9 +38,6 @@ _WIDE_ENCODINGS = {
     (b"\xfe\xff", b"\0<"): "utf-16-be",
 }
 _HOLE = bytes(64)
-_TIED_TO_PIXELS = re.compile(
-    rb"darktable:(operation|history_operation)|crs:HasSettings|:Regions|:RegionInfo|:ImageRegion"
-)
 
 
 def sidecar_names(photo_name: str) -> list[str]:
@@ -54,7 +50,7 @@ def new_sidecar_names(photo_name: str) -> list[str]:
     """Two choices for a new sidecar: use the second if another photo has the same stem.
 
     NAME.xmp is the only name that Lightroom reads, and the only one in which darktable obeys
-    tiff:Orientation. digiKam and Immich read both.
+    tiff:Orientation. Immich reads both, and digiKam the one that its settings choose.
     """
     return [f"{PurePath(photo_name).stem}.xmp", f"{photo_name}.xmp"]
 
@@ -66,8 +62,6 @@ class Sidecar:
     """How its readers show the stored picture. None if it leaves that to the photo."""
     keywords: tuple[str, ...]
     own_keywords: tuple[str, ...]
-    is_tied_to_pixels: bool
-    """Whether it has edits or face regions that rotating the photo's pixels would misplace."""
 
     def __init__(self, data: bytes, name: str = "", photo: Facts | None = None) -> None:
         """A sidecar's first keyword would hide those of the `photo`, so they are copied in."""
@@ -81,7 +75,6 @@ class Sidecar:
         self._known = paths or (photo.keyword_paths if photo else ())
         self.keywords = tuple(dict.fromkeys(path[-1] for path in paths))
         self.own_keywords = own_keywords(paths)
-        self.is_tied_to_pixels = bool(_TIED_TO_PIXELS.search(packet.data))
 
     def plan_edit(
         self, orientation: int | None = None, add: Sequence[str] = (), remove: Sequence[str] = ()

@@ -152,7 +152,6 @@ def test_darktables_flip_is_the_orientation(data, orientation):
     new = edited(data, 3)
     assert Sidecar(new).orientation == 3
     assert b'params="03000000"' in new
-    assert Sidecar(new).is_tied_to_pixels
 
 
 @pytest.mark.parametrize(
