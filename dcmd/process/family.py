@@ -19,7 +19,7 @@ from dcmd.disk.places import Place
 from dcmd.formats.interface import Content, Edit, Facts
 from dcmd.formats.registry import read_content
 from dcmd.formats.sidecar import MAX_SIDECAR_BYTES, Sidecar
-from dcmd.process.companions import Companions, stem_of
+from dcmd.process.companions import Companions, is_sidecar_name, stem_of
 
 _HEADER_BYTES = 80 << 10
 
@@ -141,9 +141,13 @@ class Family:
 
     @property
     def stamp(self) -> str:
-        sidecars = {file.path.name: file.status for file in self.all_sidecars}
-        twins = dict.fromkeys(self.companions.raw_twins(self.place.path.name))
-        return _stamp(self.place, self.status, twins | sidecars)
+        sidecars = {file.path.name: file.status for file in self.all_sidecars if file.status}
+        return _stamp(self.place, self.status, sidecars) + _twins_stamp(self.place, self.companions)
+
+    def has_new_twin(self, earlier_stamp: str) -> bool:
+        """Whether a RAW twin has arrived, or has grown as during an upload."""
+        twins = _twins_stamp(self.place, self.companions)
+        return bool(self.twins) and not earlier_stamp.endswith(twins)
 
     def shown_under(self, orientation: int) -> Content:
         """The lead file's content, as if it had this orientation."""
@@ -188,11 +192,11 @@ class Family:
 def stamp_of(place: Place, companions: Companions) -> str:
     """What `Family.stamp` would be, without opening a file."""
     name = place.path.name
-    statuses: dict[str, os.stat_result | None] = dict.fromkeys(twins := companions.raw_twins(name))
-    for sidecar in companions.of(name)[len(twins) :]:
+    statuses: dict[str, os.stat_result] = {}
+    for sidecar in filter(is_sidecar_name, companions.of(name)):
         with suppress(FileNotFoundError):
             statuses[sidecar] = place.path.with_name(sidecar).lstat()
-    return _stamp(place, place.path.lstat(), statuses)
+    return _stamp(place, place.path.lstat(), statuses) + _twins_stamp(place, companions)
 
 
 def shape(facts: Facts, orientation: int) -> int:
@@ -214,12 +218,21 @@ def open_regular(path: Path) -> BinaryIO:
     return os.fdopen(descriptor, "rb", buffering=4096)
 
 
-def _stamp(place: Place, lead: os.stat_result, others: dict[str, os.stat_result | None]) -> str:
+def _stamp(place: Place, lead: os.stat_result, sidecars: dict[str, os.stat_result]) -> str:
     parts = (
-        f"{name.rpartition('.')[2].lower()} {place.stamp(status) if status else ''}"
-        for name, status in others.items()
+        f"{name.rpartition('.')[2].lower()} {place.stamp(status)}"
+        for name, status in sidecars.items()
     )
     return "|".join([place.stamp(lead), *sorted(parts)])
+
+
+def _twins_stamp(place: Place, companions: Companions) -> str:
+    """Only their sizes, which a rename leaves as they are."""
+    sizes = []
+    for name in companions.raw_twins(place.path.name):
+        with suppress(FileNotFoundError):
+            sizes.append(place.path.with_name(name).lstat().st_size)
+    return "".join(f"|raw {size}" for size in sorted(sizes))
 
 
 def _shown_orientation(facts: Facts, sidecars: Sequence[SidecarFile]) -> int:

@@ -122,9 +122,7 @@ def _since(catalogue: Catalogue, family: Family, picture: Picture, earlier: Phot
         photo = replace(photo, removed_keywords=(*earlier.removed_keywords, *removed))
     if shown != before:
         photo = _turned_outside(catalogue, photo, before, shown)
-    if photo.picture_hash != earlier.picture_hash or (
-        family.twins and photo.stamp != earlier.stamp
-    ):
+    if photo.picture_hash != earlier.picture_hash or family.has_new_twin(earlier.stamp):
         photo = replace(photo, settings="")
     if not photo.undo and photo.outside_turn != "back":
         photo = replace(photo, original_hash=photo.content_hash, original_mtime_ns=photo.mtime_ns)

@@ -8,14 +8,16 @@ import zlib
 
 import cv2
 import numpy as np
+import pillow_heif
 import pytest
 import tifffile
 
+from dcmd.base.images import turned
 from dcmd.catalogue.database import Catalogue
 from dcmd.formats.registry import is_photo_name, is_raw_name
 from dcmd.review import pictures
 from tests import needs
-from tests.formats.checks import content_of, other_changes, tags_of
+from tests.formats.checks import content_of, looks_like, other_changes, tags_of
 from tests.formats.heif.make import phone_heic
 from tests.formats.jpeg.judge import losses
 from tests.formats.jpeg.make import picture
@@ -179,6 +181,14 @@ def test_real_files_are_judged_turned_and_restored(shared, card, dcmd):
         assert compare(old, tags_of(card / name)) == [], name
     dcmd("undo", card)
     assert snapshot(card) == before
+
+
+@pytest.mark.parametrize("name", ["IMG_2927.HEIC", "iphone_7.heic", "exif-one-entry.heic"])
+def test_libheif_shows_a_real_heic_turned(shared, card, person, name):
+    photo = shutil.copyfile(shared / "formats" / name, card / name)
+    before = np.array(pillow_heif.open_heif(photo))
+    assert person.correct(photo, 90, is_example=False).sidecars == ()
+    assert looks_like(np.array(pillow_heif.open_heif(photo)), turned(before, 90), tolerance=1)
 
 
 def largest_preview(path):

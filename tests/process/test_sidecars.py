@@ -193,6 +193,20 @@ def test_a_twin_that_arrives_later_catches_up(run, card, config, names):
     assert snapshot(card) == before
 
 
+def test_undo_names_the_turn_of_a_raw_whose_twin_has_gone(run, card, person, pair):
+    run(pair[0])
+    pair[0].unlink()
+    assert "`dcmd turn 270` takes that back" in person.undo(pair[1]).reason
+    assert said_by(card / "a.xmp") == (6, ())
+
+
+def test_a_raw_that_was_still_arriving_catches_up(run, card):
+    photo, raw = shoot(card / "a.jpg"), put(card / "a.dng", b"")
+    assert run(photo).reason == "a.dng is left alone: the file is empty"
+    assert run(shoot(raw)).sidecars == ("a.xmp",)
+    assert said_by(card / "a.xmp") == (6, TAGGED)
+
+
 def test_what_a_person_said_of_a_raw_holds_for_its_late_twin(run, card, person):
     person.correct(shoot(card / "a.dng"), 270, "water")
     run(photo := shoot(card / "a.jpg"))
