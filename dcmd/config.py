@@ -30,6 +30,14 @@ _Flag = Annotated[bool, Meta(description="true or false")]
 _KeywordsFlag = Annotated[bool, Meta(description="true, false, or a list such as [dog, beach]")]
 _Folder = Annotated[Path, Meta(description="the path of a folder")]
 _Folders = Annotated[tuple[Path, ...], Meta(description="a list of folders, such as [/srv/photos]")]
+_Template = Annotated[
+    str,
+    Meta(
+        pattern=r"^(?!/|(.*/)?\.\.(/|$))([^{}\0]|\{(year|month|day|date|camera|folder)\})+$",
+        description="a relative path in quotes, with any of {year}, {month}, {day}, {date},"
+        " {camera} and {folder}",
+    ),
+]
 _Section = TypeVar("_Section", bound=msgspec.Struct)
 
 
@@ -48,6 +56,30 @@ class Cards(msgspec.Struct, frozen=True):
         ),
     ] = "DCIM"
     unmount: _Flag = False
+
+
+class Importing(msgspec.Struct, frozen=True):
+    folder: Annotated[Path | None, Meta(description="the path of a folder")] = None
+    disk: Annotated[
+        Annotated[str, Meta(pattern=r"^(?!.*/\.\.(/|$))[^/\0][^\0]*$")] | None,
+        Meta(description="a disk's label in quotes, or that and a folder, such as BACKUP/Photos"),
+    ] = None
+    template: _Template = "{year}/{date}"
+    quick: _Flag = False
+
+    def __post_init__(self) -> None:
+        if self.folder and self.disk:
+            raise ValueError("import.folder and import.disk are both set: choose one")
+
+    @property
+    def is_on(self) -> bool:
+        """Whether the daemon imports cards, where it would otherwise fix them in place."""
+        return bool(self.folder or self.disk)
+
+    def is_label(self, label: str) -> bool:
+        """FAT keeps a label in capitals, and udev writes its spaces as underscores."""
+        wanted = self.disk.partition("/")[0] if self.disk else None
+        return bool(wanted and wanted.replace(" ", "_").upper() == label.replace(" ", "_").upper())
 
 
 class Review(msgspec.Struct, frozen=True):
@@ -74,6 +106,7 @@ class Config(msgspec.Struct, frozen=True):
     hook: Annotated[
         tuple[str, ...], Meta(description='a list of words, such as [/usr/local/bin/led, "17"]')
     ] = ()
+    importing: Importing = msgspec.field(default=Importing(), name="import")
     review: Review = Review()
     music_dir: Annotated[Path | None, Meta(description="the path of a folder")] = None
 
@@ -126,7 +159,7 @@ class _Loader(yaml.SafeLoader):
 
 
 def _section(kind: type[_Section], settings: object, prefix: str, base: Path) -> _Section:
-    types = {field.name: field.type for field in msgspec.structs.fields(kind)}
+    types = {field.encode_name: field.type for field in msgspec.structs.fields(kind)}
     if not isinstance(settings, dict | None):
         raise ValueError(
             f"{prefix[:-1] or 'the file'} is {_shown(settings)}, but must hold lines of "
@@ -138,7 +171,7 @@ def _section(kind: type[_Section], settings: object, prefix: str, base: Path) ->
             close = difflib.get_close_matches(str(key).lower(), types, n=1)
             hint = f"did you mean {close[0]}?" if close else f"there are {', '.join(types)}"
             raise ValueError(f"there is no setting {_shown(f'{prefix}{key}')}; {hint}")
-        if types[key] in (Cards, Review):
+        if types[key] in (Cards, Importing, Review):
             values[key] = _section(types[key], value, f"{key}.", base)
         elif key == "keywords":
             values[key] = _keywords(value)
@@ -146,7 +179,15 @@ def _section(kind: type[_Section], settings: object, prefix: str, base: Path) ->
             values[key] = _value(types[key], value, f"{prefix}{key}", base)
         elif _is_list(types[key]):  # Every item is commented out, so the default is not wanted.
             values[key] = ()
-    return kind(**values)
+    names = dict(zip(types, kind.__struct_fields__, strict=True))
+    return kind(**{names[key]: value for key, value in values.items()})
+
+
+def checked_template(template: str) -> str:
+    try:
+        return str(_value(_Template, template, "the template", Path()))
+    except ValueError as error:
+        raise DcmdError(str(error)) from None
 
 
 def _keywords(value: object) -> Keywords:

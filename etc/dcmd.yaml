@@ -52,6 +52,22 @@
 # DCMD_STATE and DCMD_SAFE_TO_REMOVE (1 or 0).
 #hook: []
 
+# --- Importing ---
+
+#import:
+#  # Give the service a destination, and it copies each card and camera there and fixes the copies.
+#  # Cards are then only read. Set one of these two. First, a folder that exists, such as
+#  # /srv/photos. After changing it, run `sudo dcmd install`.
+#  folder:
+#  # Or a USB disk with ext4, exFAT or FAT32, by its label: BACKUP, or BACKUP/Photos for a folder.
+#  disk:
+#  # The folders for the copies, also for `dcmd import`. There are {year}, {month}, {day}, {date},
+#  # {camera}, and {folder} for the name of the folder on the card. Keep the quotes.
+#  template: "{year}/{date}"
+#  # Take a file with the name, size and time of an imported one to be that file, unread. dcmd
+#  # then does not say that everything is safe.
+#  quick: false
+
 # --- Judging ---
 
 # auto:  the most accurate of the models.

@@ -24,9 +24,9 @@ def test_the_shipped_file_shows_every_key_with_its_default(load):
     uncommented = re.sub(r"^#(?=[a-z]|  )", "", shipped, flags=re.M)
     assert load(shipped) == load(uncommented) == Config(state_dir=Path("/var/lib/dcmd"))
     settings = yaml.safe_load(uncommented)
-    assert set(settings) == set(Config.__struct_fields__)
-    for section in "cards", "review":
-        assert settings[section].keys() == msgspec.structs.asdict(getattr(Config(), section)).keys()
+    assert set(settings) == set(Config.__struct_encode_fields__)
+    for key, name in ("cards", "cards"), ("import", "importing"), ("review", "review"):
+        assert settings[key].keys() == msgspec.structs.asdict(getattr(Config(), name)).keys()
 
 
 @pytest.mark.parametrize("text", ["", "# nothing\n", "folders:\n#  - /srv\ncards:\n"])

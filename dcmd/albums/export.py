@@ -16,11 +16,11 @@ from itertools import count
 from pathlib import Path
 from typing import Literal
 
-from dcmd.albums.families import Families, Member, family_of
 from dcmd.base.errors import DcmdError
 from dcmd.disk.create import copy
 from dcmd.disk.safewrite import SafeWriter
 from dcmd.disk.walk import is_visible, walk
+from dcmd.ingest.families import Families, Member, family_of
 from dcmd.process.foreign import is_clutter
 
 _NUMBERED = re.compile(r"(.+)-([2-9]|[1-9]\d+)", re.S)

@@ -21,5 +21,13 @@ def counted_files(kinds: Mapping[str, int]) -> str:
     return ", ".join(counted(kinds[kind], f"{kind} file") for kind in order)
 
 
+def sized(size: int) -> str:
+    """As in "1.5 GB", counting in thousands as cards and disks do."""
+    for unit, scale in ("TB", 1e12), ("GB", 1e9), ("MB", 1e6), ("kB", 1e3):
+        if size >= scale:
+            return f"{size / scale:.1f} {unit}"
+    return counted(size, "byte")
+
+
 def is_keyword(text: str) -> bool:
     return 1 <= len(text) <= 60 and text.isprintable() and set(text).isdisjoint("|/,;")

@@ -1,11 +1,13 @@
 """The `dcmd` command."""
 
 import importlib
+import keyword
 
 import click
 
 _COMMANDS = (
     "run",
+    "import",
     "turn",
     "accept",
     "undo",
@@ -32,7 +34,8 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        command: click.Command = importlib.import_module(f"dcmd.cli.{cmd_name}").command
+        module = cmd_name + "_" * keyword.iskeyword(cmd_name)
+        command: click.Command = importlib.import_module(f"dcmd.cli.{module}").command
         return command
 
 

@@ -4,7 +4,7 @@ import errno
 import hashlib
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -31,26 +31,59 @@ def create(
             return _publish(folder, work, path.name)
 
 
-def copy(source: Path, target: Path) -> os.stat_result:
-    """Create `target` with the mode and time of `source`, once the disk gives it back right."""
-    with source.open("rb") as original, Folder.at(target.parent) as folder:
-        before = os.fstat(original.fileno())
+class Draft:
+    """A copy in steps, so that the next can be written while the disk confirms this one.
+
+    Call `sync`, `verify` and `publish`. Until the last, `close` takes it all back.
+    """
+
+    def __init__(
+        self, target: Path, chunks: Iterable[bytes], mtime_ns: int, like: os.stat_result
+    ) -> None:
+        """`like` gives the owner and the mode."""
         sent = hashlib.sha256()
 
-        def chunks() -> Iterator[bytes]:
-            for chunk in spliced(original, []):
+        def hashed() -> Iterator[bytes]:
+            for chunk in chunks:
                 sent.update(chunk)
                 yield chunk
 
-        with _draft(folder, target.name, chunks(), _editable_mode(before)) as work:
+        with ExitStack() as stack:
+            self._folder, self._name = stack.enter_context(Folder.at(target.parent)), target.name
+            self._work = stack.enter_context(_draft(self._folder, target.name, hashed(), 0o600))
             with suppress(PermissionError):  # On FAT, only the mount's owner may set times.
-                set_mtime(work.file.fileno(), before.st_mtime_ns)
-            os.fsync(work.file.fileno())
+                set_mtime(self.fileno(), mtime_ns)
+            _make_like(self.fileno(), like)
+            self._resources = stack.pop_all()
+        self.sha256 = sent.digest()
+
+    def fileno(self) -> int:
+        return self._work.file.fileno()
+
+    def sync(self) -> None:
+        os.fsync(self.fileno())
+
+    def verify(self) -> None:
+        if _hash_on_disk(self._work.file) != self.sha256:
+            raise DcmdError("the copy differs from it, so the disk may be failing")
+
+    def publish(self) -> os.stat_result:
+        return _publish(self._folder, self._work, self._name)
+
+    def close(self) -> None:
+        self._resources.close()
+
+
+def copy(source: Path, target: Path) -> os.stat_result:
+    """Create `target` like `source` and with its time, once the disk gives it back right."""
+    with source.open("rb") as original:
+        before = os.fstat(original.fileno())
+        with closing(Draft(target, spliced(original, []), before.st_mtime_ns, before)) as draft:
+            draft.sync()
             if version(os.fstat(original.fileno())) != version(before):
                 raise DcmdError("another program changed it while it was being copied")
-            if _hash_on_disk(work.file) != sent.digest():
-                raise DcmdError("the copy differs from it, so the disk may be failing")
-            return _publish(folder, work, target.name)
+            draft.verify()
+            return draft.publish()
 
 
 @contextmanager

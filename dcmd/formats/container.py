@@ -4,7 +4,7 @@ import re
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from hashlib import blake2b
+from hashlib import blake2b, sha256
 from typing import BinaryIO
 
 from dcmd.base.errors import RefusedError
@@ -39,6 +39,14 @@ class Container(Content):
         samples = [self.reader.sample(picture, third * length // 3) for third in range(3)]
         self.picture_hash = _digest([shape, *samples])
         self.content_hash = _digest([self.picture_hash, b"%d" % self.reader.size, *metadata])
+
+    def whole_picture_hash(self) -> bytes:
+        if not self._picture_data or any(p.end > self.reader.size for p in self._picture_data):
+            return super().whole_picture_hash()
+        digest = sha256(self.picture_hash)
+        for piece in self.reader.pieces(self._picture_data):
+            digest.update(piece)
+        return digest.digest()
 
     @abstractmethod
     def plan_orientation(self, orientation: int) -> list[Splice]:

@@ -39,6 +39,13 @@ _UNHANDLED = _by_suffix(
         "WebP": "webp",
     }
 )
+_OTHER_MEDIA = _by_suffix(
+    {
+        "sound": "aac aif aiff amr flac m4a mp3 ogg opus wav wma",
+        "cinema RAW": "ari braw crm nev r3d",
+        "action camera": "insp lrf lrv osv",
+    }
+)
 _SIGNATURES = {
     rb"\xff\xd8": "JPEG",
     rb"\x89PNG": "PNG",
@@ -62,6 +69,11 @@ _SCREENSHOT_NAME = re.compile(
 
 def is_photo_name(name: str) -> bool:
     return _suffix(name) in _HANDLED
+
+
+def is_media_name(name: str) -> bool:
+    """Whether it is named like any picture, video or sound, handled or not."""
+    return any(_suffix(name) in kinds for kinds in (_HANDLED, _UNHANDLED, _OTHER_MEDIA))
 
 
 def is_raw_name(name: str) -> bool:

@@ -1,6 +1,6 @@
 import pytest
 
-from dcmd.albums.families import Families
+from dcmd.ingest.families import Families
 
 LONG = "Screenshot_20190919-053857_Camera with a long na"
 FAMILIES = [

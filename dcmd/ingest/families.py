@@ -16,6 +16,7 @@ _STEM = re.compile(
     r"(?P<pixel>pxl_\d+_[\d-]+)\..*"  # PXL_x.RAW-01.COVER.jpg goes with PXL_x.RAW-02.ORIGINAL.dng.
     r"|(?P<apple>img_[\d-]+)_?o\.aae"
     r"|(?P<live>.+)_hevc\.mov"  # A Live Photo's video, from iCloud.
+    r"|(?P<sony>.*c\d{4}|.+_\d{4})m\d\d\.xml"  # C0001M01.XML describes C0001.MP4.
     r"|(?P<plain>.+)\.[^.]*",
     re.I | re.S,
 )
@@ -89,6 +90,12 @@ class Families:
 
 def family_of(stem: str) -> str:
     return _APPLE_VARIANT.sub(r"\1", _folded(stem))
+
+
+def families_claimed_by(name: str) -> set[str]:
+    """IMG_1.CR3.xmp claims IMG_1 too, since it would describe any IMG_1.CR3 that came."""
+    member = _by_stem(name)
+    return {member.family, *[family_of(member.stem.rpartition(".")[0])] * member.is_sidecar}
 
 
 def _by_stem(name: str) -> Member:

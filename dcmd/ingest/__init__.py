@@ -1,0 +1,1 @@
+"""Verified copies of cards and cameras. docs/import.md has the rules."""

@@ -1,0 +1,178 @@
+"""The folder that an import fills. Nothing is written once its disk has gone."""
+
+import fcntl
+import os
+import re
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path, PurePosixPath
+
+from dcmd.base.errors import DcmdError
+from dcmd.base.text import sized
+from dcmd.config import Config
+from dcmd.disk.folder import Folder
+from dcmd.disk.ram import is_in_ram, is_scratch
+from dcmd.disk.safewrite import SafeWriter
+from dcmd.disk.volumes import medium_number, mounted_volumes
+from dcmd.ingest.medium import HaltError
+from dcmd.ingest.record import FOLDER, Entry, Record
+
+_FSTAB = Path("/etc/fstab")
+_SYSTEM_RESERVE = 256 << 20
+"""Left free on the disk that the system runs from."""
+_EXTRA_PER_FILE = 1024
+"""For its name, and its line in the record."""
+
+
+class Destination:
+    record: Record
+
+    def __init__(self, root: Path, config: Config, dry_run: bool = False) -> None:
+        """Raise DcmdError if `root` is no place for a backup. Nothing is written yet."""
+        self.root, self.dry_run = root.resolve(), dry_run
+        self._writer = SafeWriter(config.state_dir)
+        self._nearest = next(path for path in (self.root, *self.root.parents) if path.exists())
+        if not self._nearest.is_dir():
+            raise DcmdError(f"{self._nearest} is not a folder")
+        if absent := _absent_mount(self._nearest, self.root, config):
+            raise DcmdError(f"the disk for {root} is not there: nothing is mounted at {absent}")
+        if is_in_ram(self.root) and not is_scratch(self.root):
+            raise DcmdError(f"{root} is kept in RAM, so a reboot would lose the copies")
+        self.device = self._nearest.stat().st_dev
+        self._medium = medium_number(self.device)
+        self._lock: int | None = None
+
+    @contextmanager
+    def opened(self, while_waiting: Callable[[], None]) -> Iterator[None]:
+        """Wait for any other import into it to end, and tidy up after one that was cut off."""
+        with ExitStack() as stack:
+            if not self.dry_run:
+                self.check_present()
+                self.root.mkdir(parents=True, exist_ok=True)
+                self._nearest = self.root
+            self._top = stack.enter_context(Folder.at(self._nearest))
+            self.like = os.fstat(self._top.fd)
+            """Copies get the owner and the permissions of the destination."""
+            if not self.dry_run:
+                self.make_folder(FOLDER)
+                stack.enter_context(self._locked(while_waiting))
+            self.record = stack.enter_context(closing(Record(self.root)))
+            yield
+
+    @property
+    def fstype(self) -> str:
+        return self._top.fstype
+
+    @property
+    def is_fat(self) -> bool:
+        return self._top.is_fat
+
+    @property
+    def absence(self) -> str | None:
+        with suppress(OSError):
+            device = self._nearest.stat().st_dev
+            is_same_disk = (device, medium_number(device)) == (self.device, self._medium)
+            if is_same_disk and (self._lock is None or (self.root / FOLDER).is_dir()):
+                return None
+        return f"{self.root} has gone: its disk was pulled out, or it was moved"
+
+    def check_present(self) -> None:
+        if absence := self.absence:
+            raise HaltError(absence)
+
+    def check_room(self, size: int, files: int) -> None:
+        space = os.fstatvfs(self._top.fd)
+        needed = size + files * (space.f_frsize // 2 + _EXTRA_PER_FILE)
+        reserve = _SYSTEM_RESERVE if self.device == Path("/").stat().st_dev else 0
+        free = max(0, space.f_bavail * space.f_frsize - reserve)
+        if needed > free and space.f_blocks:  # Some network drives state no size.
+            raise HaltError(
+                f"there is not enough space: the new files need {sized(needed)},"
+                f" and {self.root} has {sized(free)} to spare"
+            )
+
+    def make_folder(self, folder: str) -> None:
+        """Through the open destination, so never on the disk beneath its mount point."""
+        top, path = self._top.fd, PurePosixPath(folder)
+        for part in [*reversed(path.parents), path][1:]:
+            with suppress(FileExistsError):
+                os.mkdir(part, dir_fd=top)
+                if self.is_fat and self._lock is not None:
+                    os.fsync(self._lock)  # Writes the allocation table, before any entry needs it.
+                self._adopt(part, self.like.st_mode & 0o775 | 0o700)
+                for changed in part, part.parent:
+                    fd = os.open(changed, os.O_RDONLY, dir_fd=top)
+                    try:
+                        os.fsync(fd)
+                    finally:
+                        os.close(fd)
+
+    def note(self, entry: Entry) -> None:
+        is_first = not self.record.own_part
+        self.record.add(entry)
+        if is_first and (part := self.record.own_part):
+            self._adopt(part.relative_to(self.root), self.like.st_mode & 0o664)
+
+    def _adopt(self, path: os.PathLike[str], mode: int) -> None:
+        """As far as is allowed: only root gives a file away, and FAT has no owners or modes."""
+        with suppress(OSError):
+            if os.stat(path, dir_fd=self._top.fd).st_mode & 0o777 != mode:
+                os.chmod(path, mode, dir_fd=self._top.fd)
+            os.chown(path, self.like.st_uid, self.like.st_gid, dir_fd=self._top.fd)
+
+    @contextmanager
+    def _locked(self, while_waiting: Callable[[], None]) -> Iterator[None]:
+        name, unfinished = PurePosixPath(FOLDER, "lock"), self.root / FOLDER / "unfinished"
+        with self._top.open(str(name), "ab") as lock:
+            self._adopt(name, self.like.st_mode & 0o664)
+            while not _try_lock(lock.fileno()):
+                while_waiting()
+                time.sleep(0.2)
+            self._lock = lock.fileno()
+            if unfinished.exists():
+                self._writer.recover_tree(self.root)
+            else:
+                unfinished.touch()
+                with Folder.at(unfinished.parent) as folder:
+                    os.fsync(folder.fd)
+            yield
+            unfinished.unlink()
+
+
+def _try_lock(fd: int) -> bool:
+    try:
+        fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def _absent_mount(nearest: Path, root: Path, config: Config) -> Path | None:
+    """Return the mount point above `root` that has no disk, since copies would fill the boot disk.
+
+    It is in /etc/fstab, or is missing or empty in a folder where disks are mounted.
+    """
+    mounted = {volume.root for volume in mounted_volumes() if volume.fstype != "autofs"}
+    for point in _fstab_mount_points():
+        if root.is_relative_to(point) and point not in mounted:
+            return point
+    for media in (Path(os.path.realpath(folder)) for folder in config.cards.roots):
+        if media in root.parents and not any(p in mounted for p in _between(media, nearest)):
+            is_in_use = nearest == root and any(root.iterdir())
+            return None if is_in_use else root
+    return None
+
+
+def _between(top: Path, path: Path) -> list[Path]:
+    return [folder for folder in (path, *path.parents) if top in folder.parents]
+
+
+def _fstab_mount_points() -> Iterator[Path]:
+    """See fstab(5). The root is left out, because a chroot does not list it as mounted."""
+    with suppress(OSError):
+        for fields in map(bytes.split, _FSTAB.read_bytes().splitlines()):
+            if len(fields) > 2 and not fields[0].startswith(b"#") and len(fields[1]) > 1:
+                point = re.sub(rb"\\([0-7]{3})", lambda code: bytes([int(code[1], 8)]), fields[1])
+                if point.startswith(b"/"):
+                    yield Path(os.path.realpath(os.fsdecode(point)))

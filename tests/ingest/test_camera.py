@@ -1,0 +1,75 @@
+"""Against libgphoto2's virtual camera, which speaks PTP and serves the files of a folder."""
+
+import os
+import random
+import signal
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from dcmd.ingest.camera import Camera, CameraClosedError
+from dcmd.ingest.medium import CHUNK
+from tests.formats.jpeg.make import camera_jpeg
+from tests.ingest.conftest import contents, fill
+
+pytest.importorskip("gphoto2", reason="needs the extra gphoto2")
+
+FILES = {"A.JPG": camera_jpeg(), "B.MPG": random.Random(0).randbytes(3 * CHUNK), "C.MPG": b"c"}
+
+
+@pytest.fixture
+def take_camera(card, take, monkeypatch, tmp_path):
+    monkeypatch.setenv("VCAMERADIR", str(card))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    fill(card / "DCIM/100", FILES)
+
+    def take_camera(**options):
+        with closing(Camera(None)) as camera:
+            return take(camera, template="all", **options)
+
+    return take_camera
+
+
+def test_everything_arrives_once_and_the_camera_is_unchanged(card, dest, take_camera):
+    assert take_camera(dry_run=True).counts == {"copied": 3}
+    assert take_camera().verdict.startswith("Everything on the Nikon DSC D750 is now safe")
+    assert take_camera().counts == {"present": 3}
+    assert contents(dest / "all") == contents(card / "DCIM/100") == FILES
+
+
+def test_the_same_card_in_a_reader_is_known(card, take, take_camera):
+    take_camera()
+    assert take(card).counts == {"present": 3}
+
+
+def test_a_file_that_the_camera_withholds_is_not_safe(card, take_camera):
+    fill(card, {"DCIM/100/A.ODD": b"odd"})
+    tally = take_camera()
+    assert (tally.counts, tally.is_safe) == ({"copied": 3, "failed": 1}, False)
+    assert "card reader" in tally.results["A.ODD"].reason
+
+
+def test_of_a_phone_only_the_photo_folders_are_taken_and_it_says_so(card, dest, take_camera):
+    fill(card, {"Android/cover.JPG": b"a", "Pictures/D.JPG": b"d"})
+    assert "in the folders DCIM, Pictures and Movies" in take_camera().verdict
+    assert set(contents(dest / "all")) == {*FILES, "D.JPG"}
+
+
+def test_a_camera_that_shows_nothing_is_called_locked(tmp_path, monkeypatch):
+    monkeypatch.setenv("VCAMERADIR", str(tmp_path))
+    monkeypatch.setenv("HOME", str(tmp_path / "none"))
+    with pytest.raises(CameraClosedError, match="locked"):
+        Camera(None)
+
+
+def test_a_transfer_that_breaks_off_leaves_no_half_file(dest, take_camera):
+    def kill_reader(tally):
+        if tally.size_done > CHUNK:
+            for child in Path("/proc/thread-self/children").read_text().split():
+                if b"camera_reader" in Path(f"/proc/{child}/cmdline").read_bytes():
+                    os.kill(int(child), signal.SIGKILL)
+
+    assert "driver has crashed" in take_camera(tick=kill_reader).verdict
+    assert set(contents(dest / "all")) == {"A.JPG"}
+    assert take_camera().counts == {"present": 1, "copied": 2}

@@ -1,0 +1,169 @@
+"""Whatever goes wrong, no half file stays, nothing is called safe, and the next import goes on."""
+
+import errno
+import os
+import random
+import shutil
+import subprocess
+import threading
+from contextlib import contextmanager
+
+import pytest
+from msgspec.structs import replace
+
+from dcmd.base.errors import DcmdError
+from dcmd.config import Cards
+from dcmd.disk import create
+from dcmd.ingest import card as card_module
+from dcmd.ingest import destination
+from dcmd.ingest.destination import Destination
+from dcmd.ingest.medium import CHUNK
+from tests import needs
+from tests.disk.kills import die_at
+from tests.ingest.conftest import DAY, contents, fill
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*fork")
+
+FILES = {f"{n}.MOV": random.Random(n).randbytes(2 * CHUNK + n) for n in range(3)}
+
+
+@contextmanager
+def tmpfs(folder, size):
+    folder.mkdir(exist_ok=True)
+    subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={size}", "none", folder], check=True)
+    try:
+        yield
+    finally:
+        subprocess.run(["umount", "--lazy", "--quiet", folder])
+
+
+def once_at(size, action):
+    """A tick that runs `action` once that much has been read."""
+    actions = [action]
+    return lambda tally: actions and tally.size_done >= size and actions.pop()()
+
+
+def test_a_kill_at_any_step_is_made_up_for(card, dest, take):
+    files = {"a.JPG": b"jpeg", "a.CR3": b"raw", "a.xmp": b"xmp", "b.MOV": b"video"}
+    fill(card, files)
+    step = 0
+    while die_at(step, lambda: take(card)):
+        named = {name: data for name, data in contents(dest / DAY).items() if name[0] != "."}
+        assert named.items() <= files.items()
+        assert take(card).is_safe
+        assert contents(dest / DAY) == files
+        shutil.rmtree(dest)
+        step += 1
+    assert step > 20
+
+
+@pytest.mark.parametrize("unreadable", ["1.MOV", "DCIM"])
+def test_an_unreadable_file_or_folder_stops_no_other(card, dest, take, monkeypatch, unreadable):
+    def failing(function):
+        def call(path, *arguments):
+            if str(path) == str(card / unreadable):
+                raise OSError(errno.EIO, os.strerror(errno.EIO))
+            return function(path, *arguments)
+
+        return call
+
+    fill(card, FILES)
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "scandir", failing(os.scandir))
+        patch.setattr(card_module, "_opener", failing(card_module._opener))
+        tally = take(card)
+    assert tally.verdict == "NOT everything on the card is safe: 1 file could not be copied."
+    assert "Input/output error" in tally.results[unreadable].reason
+    assert set(contents(dest / DAY)) == set(FILES) - {unreadable}
+    assert take(card).is_safe
+
+
+def test_a_copy_that_reads_back_wrong_gets_no_name(card, dest, take, monkeypatch):
+    def spoil(draft):
+        os.pwrite(draft.fileno(), b"?", 0)
+
+    monkeypatch.setattr(create.Draft, "sync", spoil)
+    tally = take(fill(card, {"a.MOV": b"video"}))
+    assert "disk may be failing" in tally.results["a.MOV"].reason
+    assert (tally.is_safe, contents(dest)) == (False, {})
+
+
+@pytest.mark.parametrize("change", [{"0.MOV": b"x"}, {"2.MOV": b"x"}, {"DCIM/new.MOV": b"x"}])
+def test_a_source_that_changes_meanwhile_is_not_safe(card, take, change):
+    tally = take(fill(card, FILES), tick=once_at(5 * CHUNK, lambda: fill(card, change)))
+    assert "changed during the import" in tally.verdict
+    assert take(card).is_safe
+
+
+def test_a_swap_of_cards_voids_the_file_in_hand(card, dest, take, monkeypatch):
+    def swap():
+        monkeypatch.setattr(card_module, "medium_number", lambda device: -1)
+
+    assert "pulled out" in take(fill(card, FILES), tick=once_at(3 * CHUNK, swap)).verdict
+    assert set(contents(dest / DAY)) == {"0.MOV"}
+
+
+def test_an_empty_source_is_not_called_safe(card, take):
+    assert take(card).verdict.endswith("no file was found there.")
+
+
+@pytest.mark.parametrize("inner", ["source", "destination"])
+def test_source_and_destination_must_lie_apart(dest, take, tmp_path, inner):
+    source = fill(dest / "inbox" if inner == "source" else tmp_path, {"a.MOV": b"a"})
+    assert "one within the other" in take(source).verdict
+    assert not (dest / ".dcmd-imports").exists()
+
+
+def test_two_imports_take_turns(card, dest, take, tmp_path):
+    other, is_waiting, tallies = fill(tmp_path / "other", FILES), threading.Event(), []
+
+    def second():
+        tallies.append(take(other, tick=lambda tally: tally.step == "waiting" and is_waiting.set()))
+
+    thread = threading.Thread(target=second)
+    take(fill(card, FILES), tick=once_at(1, lambda: thread.start() or is_waiting.wait()))
+    thread.join()
+    assert (tallies[0].counts, contents(dest / DAY)) == ({"present": 3}, FILES)
+
+
+@needs.root
+def test_too_little_space_is_found_before_the_start(card, dest, take):
+    with tmpfs(dest, "5m"):
+        assert "not enough space: the new files need 6.3 MB" in take(fill(card, FILES)).verdict
+        assert contents(dest) == {}
+
+
+@needs.root
+def test_a_disk_that_fills_up_meanwhile(card, dest, take):
+    with tmpfs(dest, "7m"):
+        crowd = once_at(1, lambda: (dest / "other").write_bytes(bytes(4 * CHUNK)))
+        assert take(fill(card, FILES), tick=crowd).verdict.endswith(f"{dest} is full.")
+        (dest / "other").unlink()
+        assert set(contents(dest / DAY)) == {"0.MOV"}
+        assert take(card).counts == {"present": 1, "copied": 2}
+
+
+@needs.root
+@pytest.mark.parametrize("size", [1, 3 * CHUNK, 6 * CHUNK + 3])
+@pytest.mark.parametrize("pulled", ["card", "dest"])
+def test_an_unmount_halts_it_and_fills_no_mount_point(card, dest, take, pulled, size):
+    folder = card if pulled == "card" else dest
+    with tmpfs(folder, "9m"):
+        pull = once_at(size, lambda: subprocess.run(["umount", "--lazy", folder], check=True))
+        tally = take(fill(card, FILES), tick=pull)
+        assert not tally.is_safe and "pulled out" in tally.verdict
+        assert contents(dest / DAY).items() <= FILES.items()
+        assert pulled == "card" or not any(dest.iterdir())
+
+
+def test_a_mount_point_without_its_disk_is_refused(tmp_path, config, monkeypatch):
+    for folder in "mnt/my disk", "media/empty":
+        (tmp_path / folder).mkdir(parents=True)
+    fill(tmp_path, {"media/in use/a.jpg": b"a"})
+    (fstab := tmp_path / "fstab").write_text(f"LABEL=B {tmp_path}/mnt/my\\040disk ext4 nofail\n")
+    monkeypatch.setattr(destination, "_FSTAB", fstab)
+    config = replace(config, cards=Cards(roots=(tmp_path / "media",)))
+    for absent in "mnt/my disk", "mnt/my disk/Photos", "media/empty", "media/gone/Photos":
+        with pytest.raises(DcmdError, match="nothing is mounted at"):
+            Destination(tmp_path / absent, config)
+    Destination(tmp_path / "media/in use", config)
