@@ -89,8 +89,10 @@ class Photo:
     """The keywords that dcmd added, and so may take away."""
     undo: int | None = None
     """The newest `UndoRecord`."""
+    written_stamp: str = ""
+    """The lead file's stamp as dcmd left it, if nothing else wrote to it between dcmd's edits."""
     pending_undo: int | None = None
-    """The same once the writes under way are done. It stays set if a crash cuts them short."""
+    """`undo` once the writes under way are done. It stays set if a crash cuts them short."""
 
     outside_turn: OutsideTurn | None = None
     """Another program seems to have turned it: back to how it was before dcmd, or otherwise."""
@@ -110,7 +112,8 @@ class UndoRecord:
     content_hash: bytes
     """Of the file after the write, like `checksum`."""
     checksum: int
-    """CRC-32 of every byte."""
+    """CRC-32 of every byte, or of the first `checksum_limit` bytes after an edit in place."""
+    checksum_limit: int | None = None
     method: UndoMethod
     recipe: bytes
     """For "splices", the inverse ones. For "rotation", what the format needs."""

@@ -109,7 +109,7 @@ def _unshare(folder: Folder, work: WorkFile, name: str) -> bool:
         while chunk := photo.read(_CHUNK):
             if chunk != work.file.read(_CHUNK):
                 return False
-        replace(folder, name, photo, [])
+        replace(folder, name, photo, [], source=photo)
         folder.remove(work.name)
     os.fsync(folder.fd)  # vfat turns read-only when the second close frees the clusters again.
     return True

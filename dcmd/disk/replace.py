@@ -15,11 +15,14 @@ from dcmd.disk.mtime import STEP_NS
 _COPY_SUFFIX = ".tmp"
 
 
-def replace(folder: Folder, name: str, file: BinaryIO, splices: Sequence[Splice]) -> os.stat_result:
+def replace(
+    folder: Folder, name: str, file: BinaryIO, splices: Sequence[Splice], source: BinaryIO
+) -> os.stat_result:
+    """`source` gives the bytes of `file`."""
     before = os.fstat(file.fileno())
     size = before.st_size + sum(len(new) - len(old) for _, old, new in splices)
     suffix = copy_suffix(folder, name, size)
-    with folder.work_file(suffix, spliced(file, splices), file.fileno()) as work:
+    with folder.work_file(suffix, spliced(source, splices), file.fileno()) as work:
         _copy_attributes(file.fileno(), work.file.fileno())
         os.utime(work.file.fileno(), ns=(before.st_atime_ns, before.st_mtime_ns + STEP_NS))
         os.fsync(work.file.fileno())

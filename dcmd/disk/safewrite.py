@@ -75,16 +75,22 @@ class SafeWriter:
         check_undo_lasts(self._state_dir, path.parent)
 
     def rewrite(
-        self, path: Path, splices: Sequence[Splice], seen: os.stat_result, backwards: bool = False
+        self,
+        path: Path,
+        splices: Sequence[Splice],
+        seen: os.stat_result,
+        backwards: bool = False,
+        source: BinaryIO | None = None,
     ) -> os.stat_result:
         """Apply `splices` to the file that `seen` describes, and move its mtime on a little.
 
         Same-size splices must leave a valid file after each one when applied from last to first,
-        or from first to last if `backwards`.
+        or from first to last if `backwards`. `source` is that file as the caller has read it: a
+        copy is made from there.
         """
         with self._claimed(path, seen) as (folder, file):
             if (steps := patch.plan(file, splices, backwards)) is None:
-                return replace(folder, path.name, file, splices)
+                return replace(folder, path.name, file, splices, source or file)
             return patch.patch(folder, path.name, file, steps)
 
     def create(

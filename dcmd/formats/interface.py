@@ -108,7 +108,7 @@ class Content(ABC):
         """Refuse a file that is cut short. This is quick."""
 
     def check_whole(self) -> None:
-        """Refuse a file that has a hole or damage. Called before a write, it may read it all."""
+        """Refuse a file that has a hole or damage. Called before bytes move, it may read it all."""
         self.check_complete()
 
     def whole_picture_hash(self) -> bytes:

@@ -16,7 +16,10 @@ _SHORT_SIDE = 160
 def make_example(
     content: Content, config: Config, is_upright: bool, category: str | None
 ) -> Example:
-    image = content.pixels(_SHORT_SIDE, config.decode_memory_mb)
+    """From the preview if there is one, so that a turn by hand need not read the whole file."""
+    image = content.preview() if config.use_previews else None
+    if image is None:
+        image = content.pixels(_SHORT_SIDE, config.decode_memory_mb)
     scale = min(1, _SHORT_SIDE / min(image.shape[:2]))
     size = [min(round(side * scale), 3 * _SHORT_SIDE) for side in image.shape[1::-1]]
     small = cv2.resize(image, size, interpolation=cv2.INTER_AREA)

@@ -122,6 +122,7 @@ class Editor:
             return after
         pending, new_records = self._record_undo(before, after, change, writes)
         lead = family.status
+        was_as_written = before.photo.written_stamp == family.lead_stamp
         for number, write in enumerate(writes, 1):
             try:
                 written = write.carry_out(self.writer, family)
@@ -137,6 +138,9 @@ class Editor:
             report(number)
         family.reopen(lead)
         photo = replace(describe(family, after.photo), id=pending.id, undo=pending.pending_undo)
+        if not writes[0].sidecar:
+            is_as_left = not before.photo.undo or was_as_written
+            photo = replace(photo, written_stamp=family.lead_stamp if is_as_left else "")
         return replace(after, photo=photo)
 
     def _record_undo(
@@ -152,6 +156,7 @@ class Editor:
                     sidecar=write.sidecar,
                     content_hash=write.content_hash,
                     checksum=write.checksum,
+                    checksum_limit=write.checksum_limit,
                     method=write.method,
                     recipe=write.recipe,
                     turned=photo.turned,
@@ -192,6 +197,7 @@ class Editor:
             if family.all_sidecars or family.twins:
                 raise RefusedError("it has a sidecar, which describes the pixels as they lie")
             memory_mb = max(self._config.decode_memory_mb, spare_mb())
+            family.prepare_edit()
             rotation = family.content.plan_rotation(photo.orientation, memory_mb)
             write = lead_write(family, rotation.splices, 1, rotation.undo)
             picture = before.picture

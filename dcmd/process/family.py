@@ -1,5 +1,6 @@
 """The open files of one photo: the lead file, its RAW twins, and the sidecars of each."""
 
+import io
 import os
 import stat
 from collections.abc import Iterable, Sequence
@@ -16,6 +17,7 @@ from dcmd.base.orientation import displayed_size, redisplayed, turn_between
 from dcmd.base.splice import FileChangedError
 from dcmd.disk.folder import version
 from dcmd.disk.places import Place
+from dcmd.disk.readonce import EDIT_ROOM, ReadOnce
 from dcmd.formats.interface import Content, Edit, Facts
 from dcmd.formats.registry import read_content
 from dcmd.formats.sidecar import MAX_SIDECAR_BYTES, Sidecar
@@ -54,8 +56,7 @@ class Family:
 
     def __init__(self, place: Place, companions: Companions) -> None:
         self.place, self.companions = place, companions
-        self.file = open_regular(place.path)
-        self.status = os.fstat(self.file.fileno())
+        self._open()
         self.notes: list[str] = []
         """Why a RAW file of the same name is not taken for a twin."""
 
@@ -72,14 +73,17 @@ class Family:
         """Have the kernel fetch the header while dcmd does other work."""
         os.posix_fadvise(self.file.fileno(), 0, _HEADER_BYTES, os.POSIX_FADV_WILLNEED)
 
+    def prepare_edit(self) -> None:
+        """Keep what is read from now on, so that checking and copying the file take one read."""
+        self._reader.room = EDIT_ROOM
+
     def reopen(self, written: os.stat_result | None = None) -> None:
         """Read everything anew after a write. The lead file must be the `written` one, if given."""
         self.close()
         for name in "content", "sidecars", "twins":
             vars(self).pop(name, None)
         self.notes = []
-        self.file = open_regular(self.place.path)
-        self.status = os.fstat(self.file.fileno())
+        self._open()
         if written and version(written) != version(self.status):
             raise FileChangedError
 
@@ -149,6 +153,10 @@ class Family:
         twins = _twins_stamp(self.place, self.companions)
         return bool(self.twins) and not earlier_stamp.endswith(twins)
 
+    @property
+    def lead_stamp(self) -> str:
+        return self.place.stamp(self.status)
+
     def shown_under(self, orientation: int) -> Content:
         """The lead file's content, as if it had this orientation."""
         is_own = orientation == self.content.facts.orientation
@@ -170,6 +178,11 @@ class Family:
     @property
     def _keyword_holders(self) -> list[Facts | Sidecar]:
         return [self.content.facts, *(sidecar.content for sidecar in self.all_sidecars)]
+
+    def _open(self) -> None:
+        self._reader = ReadOnce(open_regular(self.place.path))
+        self.file: BinaryIO = io.BufferedReader(self._reader, 4096)
+        self.status = self._reader.status
 
     def _read_sidecars(self, photo: str, facts: Facts) -> list[SidecarFile]:
         """Each name is tried, since a photo manager may have added one since the listing."""

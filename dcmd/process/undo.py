@@ -37,6 +37,7 @@ class Undo:
         self._family, self._history, self._outcome = family, history, outcome
         self._photo = photo = history.photo
         self._as_found = compose(history.source_orientation, -photo.turned)
+        self._is_known_sound = photo.written_stamp == family.lead_stamp
         self._restored: set[str] = set()
         """The files that have their original bytes, by `UndoRecord.sidecar`."""
 
@@ -105,8 +106,22 @@ class Undo:
         family = self._family
         if family.hash_of(record.sidecar) != record.content_hash:
             return False
-        sidecar = family.sidecar(record.sidecar)
-        return record.checksum == (zlib.crc32(sidecar.data) if sidecar else checksum(family.file))
+        if sidecar := family.sidecar(record.sidecar):
+            return record.checksum == zlib.crc32(sidecar.data)
+        family.prepare_edit()
+        if record.checksum != checksum(family.file, [], record.checksum_limit):
+            return False
+        return record.checksum_limit is None or self._is_sound()
+
+    def _is_sound(self) -> bool:
+        """Past a short checksum, look for damage if anything may have written to the file."""
+        if not self._is_known_sound:
+            try:
+                self._family.content.check_whole()
+            except RefusedError:
+                return False
+            self._is_known_sound = True
+        return True
 
     def _reverse(self, record: UndoRecord) -> None:
         family, lead = self._family, self._family.status
@@ -117,7 +132,9 @@ class Undo:
             splices = msgspec.msgpack.decode(record.recipe, type=list[Splice])
         shown, rotated = self._now().source_orientation, self._now().picture
         if not (sidecar and sidecar.status):
-            lead = self._writer.rewrite(family.place.path, splices, lead, backwards=True)
+            lead = self._writer.rewrite(
+                family.place.path, splices, lead, backwards=True, source=family.file
+            )
         elif record.method == "creation":
             self._writer.remove(sidecar.path, sidecar.status)
         else:
@@ -153,8 +170,9 @@ class Undo:
             written = write.carry_out(self._writer, family)
             lead = lead if write.sidecar else written
             self._outcome.status, self._outcome.is_restored = "changed", True
-        family.reopen(lead)
-        self._report()
+        if writes:
+            family.reopen(lead)
+            self._report()
         return bool(writes)
 
     def _now(self) -> History:

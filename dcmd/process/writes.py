@@ -12,7 +12,7 @@ import msgspec
 
 from dcmd.base.errors import DcmdError, RefusedError
 from dcmd.base.orientation import compose
-from dcmd.base.splice import Splice, inverse, preview, spliced
+from dcmd.base.splice import Splice, inverse, moves_bytes, preview, spliced
 from dcmd.catalogue.records import UndoMethod, Words
 from dcmd.disk.safewrite import SafeWriter
 from dcmd.formats.interface import Edit, Facts
@@ -20,6 +20,9 @@ from dcmd.formats.registry import is_raw_name, read_content
 from dcmd.formats.sidecar import BLANK, Sidecar
 from dcmd.process.exclusions import companion_exclusion
 from dcmd.process.family import Family, SidecarFile, Twin, shape, sidecar_hash
+
+_IN_PLACE_CHECKSUM_BYTES = 128 << 10
+"""Enough for the metadata of most files, which is what other programs change."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,7 @@ class Write:
     method: UndoMethod
     recipe: bytes
     picture_hash: bytes | None = None
+    checksum_limit: int | None = None
 
     def check(self, writer: SafeWriter) -> None:
         try:
@@ -64,7 +68,8 @@ class Write:
 
     def carry_out(self, writer: SafeWriter, family: Family) -> os.stat_result:
         if self.status:
-            return writer.rewrite(self.path, self.splices, self.status)
+            source = None if self.sidecar else family.file
+            return writer.rewrite(self.path, self.splices, self.status, source=source)
         return writer.create(self.path, spliced(io.BytesIO(BLANK), self.splices), family.status)
 
 
@@ -91,6 +96,7 @@ def plan_writes(
 ) -> Writes:
     """Raises RefusedError unless every file that states an orientation can be kept in step."""
     plan = Writes()
+    family.prepare_edit()
     lead_orientation, lead_has_keywords = family.content.facts.orientation, False
     if sidecars_only:
         plan.kept |= set(goal.remove) & set(family.content.facts.keywords)
@@ -119,8 +125,16 @@ def plan_writes(
 def lead_write(
     family: Family, splices: list[Splice], orientation: int, rotation_recipe: bytes | None = None
 ) -> Write:
-    """Check that the file is whole, and that the result reads back as intended."""
-    family.content.check_whole()
+    """Check that the file may be edited, and that the result reads back as intended.
+
+    An edit in place cannot harm a part that has yet to arrive, so it leaves most of a file unread.
+    """
+    is_in_place = rotation_recipe is None and not moves_bytes(splices)
+    if is_in_place:
+        family.content.check_complete()
+    else:
+        family.content.check_whole()
+    limit = _IN_PLACE_CHECKSUM_BYTES if is_in_place else None
     result = read_content(preview(family.file, splices), family.place.path.name)
     if result.facts.orientation != orientation:
         raise DcmdError("the edit would not have given the intended orientation")
@@ -130,14 +144,18 @@ def lead_write(
         splices,
         sidecar="",
         content_hash=result.content_hash,
-        checksum=checksum(family.file, splices),
+        checksum=checksum(family.file, splices, limit),
+        checksum_limit=limit,
         method="splices" if rotation_recipe is None else "rotation",
         recipe=rotation_recipe or msgspec.msgpack.encode(inverse(splices)),
         picture_hash=result.picture_hash,
     )
 
 
-def checksum(file: BinaryIO, splices: Sequence[Splice] = ()) -> int:
+def checksum(file: BinaryIO, splices: Sequence[Splice], limit: int | None) -> int:
+    """Of the file after the edit, or of its first `limit` bytes."""
+    if limit is not None:
+        return zlib.crc32(preview(file, splices).read(limit))
     crc = 0
     for piece in spliced(file, splices):
         crc = zlib.crc32(piece, crc)

@@ -97,7 +97,7 @@ def test_a_photo_is_dealt_with_once_its_protection_goes(run, card):
 
 
 def test_a_failed_write_is_tried_again(run, card, monkeypatch, person):
-    def full_disk(*_):
+    def full_disk(*_, **__):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     photo = shoot(card / "a.jpg", 90)
@@ -154,10 +154,10 @@ def test_an_interrupt_drops_the_writes_that_wait(config, engine, card, monkeypat
     has_begun, may_end = threading.Event(), threading.Event()
     rewrite, result = SafeWriter.rewrite, Future.result
 
-    def slow_rewrite(*arguments):
+    def slow_rewrite(*arguments, **options):
         has_begun.set()
         may_end.wait()
-        rewrite(*arguments)
+        rewrite(*arguments, **options)
 
     def paths():
         yield from photos

@@ -21,7 +21,7 @@ CREATE TABLE photos (
     suggested_turn INTEGER NOT NULL, suggestion_chance REAL NOT NULL,
     reviewed BOOLEAN NOT NULL, skipped BOOLEAN NOT NULL, reason TEXT,
     turned INTEGER NOT NULL, presumed_turn INTEGER NOT NULL DEFAULT 0, keywords WORDS NOT NULL,
-    undo INTEGER, pending_undo INTEGER,
+    undo INTEGER, written_stamp TEXT NOT NULL DEFAULT '', pending_undo INTEGER,
     outside_turn TEXT, removed_keywords WORDS NOT NULL DEFAULT '[]',
     scene_model TEXT NOT NULL DEFAULT 'release 1', scene BLOB, sketch BLOB,
     UNIQUE (volume, path)
@@ -57,6 +57,7 @@ CREATE INDEX photos_for_review ON photos (
 DROP INDEX edits_by_fingerprint;
 ALTER TABLE undo_records RENAME COLUMN fingerprint TO content_hash;
 ALTER TABLE undo_records RENAME COLUMN undo TO recipe;
+ALTER TABLE undo_records ADD COLUMN checksum_limit INTEGER;
 ALTER TABLE undo_records ADD COLUMN sidecar TEXT NOT NULL DEFAULT '';
 ALTER TABLE undo_records ADD COLUMN keywords WORDS NOT NULL DEFAULT '[]';
 ALTER TABLE undo_records ADD COLUMN is_turn_verdict BOOLEAN NOT NULL DEFAULT 0;

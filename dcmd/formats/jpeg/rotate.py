@@ -75,7 +75,7 @@ def rotate_pixels(file: BinaryIO, header: Header, orientation: int, memory_mb: i
 
 def _check_memory(header: Header, memory_mb: int) -> None:
     # jpegtran holds the coefficients before and after, and dcmd several copies of the file.
-    if (needed := 2 * header.frame.coefficient_bytes + 6 * header.size) > memory_mb << 20:
+    if (needed := 2 * header.frame.coefficient_bytes + 7 * header.size) > memory_mb << 20:
         raise RefusedError(
             f"turning it would take {-(-needed >> 20)} MB of memory; the limit is {memory_mb} MB"
         )
