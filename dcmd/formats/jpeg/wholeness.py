@@ -33,6 +33,7 @@ from dcmd.formats.jpeg.trailer import (
 from dcmd.formats.metadata.exif import JPEG_LENGTH, JPEG_START
 
 _MAX_STRAY = 256
+_QUICK_TO_READ = 16 << 10
 _SHORT_TRAILER = 256 << 10
 _MAX_RUNS = 10_000
 _MAX_EMBEDDED_BYTES = 16 << 20
@@ -42,7 +43,7 @@ _METADATA_NAME = re.compile(rb"Exif\0|http://ns\.adobe|MPF\0|ICC_PROFILE|Photosh
 def check_complete(file: BinaryIO, header: Header) -> None:
     """Refuse a file that is cut short or has a broken header. The picture is seldom read."""
     _check_markers(file, header)
-    if not seems_complete(file, header):
+    if header.size - header.scan_start < _QUICK_TO_READ or not seems_complete(file, header):
         end = _end_near_tail(file, header) or main_picture_end(file, header)
         check_none_certain(trailer_gaps(file, header, end))
 

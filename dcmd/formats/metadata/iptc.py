@@ -12,6 +12,7 @@ from dcmd.formats.metadata.keyword_lists import UNREADABLE, KeywordPath, tidy
 _RECORD, _DIGEST = b"\x04\x04", b"\x04\x25"  # Photoshop's numbers for these resources
 _KEYWORD = b"\x1c\x02\x19"
 _MAYBE_CUT = 61  # a keyword holds 64 bytes, and a writer may stop a character short of that
+_CUT_MARKS = ".?"  # what writers put in place of half a character
 # Western text has no letters in the first range, and hardly ever three accents in a row.
 _NOT_WESTERN = re.compile(rb"[\x80-\x91\x93-\x9f]|[\xa0-\xff]{3}")
 _LOSSY_CHARACTERS = re.compile(r"[^\0->@-\x7f]+")  # question marks, and all that is not ASCII
@@ -37,7 +38,9 @@ def iptc_keywords(record: bytes, in_xmp: Collection[str]) -> Iterator[str]:
         is_copy = (
             _without_accents(text) in plain
             or (is_lossy and _outline(text) in outlines)
-            or (len(raw) >= _MAYBE_CUT and f"\n{_outline(text)}" in long_outlines)
+            or (
+                len(raw) >= _MAYBE_CUT and f"\n{_outline(text.rstrip(_CUT_MARKS))}" in long_outlines
+            )
             or (UNREADABLE in text and has_foreign)
         )
         if text and not is_copy:

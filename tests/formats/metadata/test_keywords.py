@@ -48,6 +48,7 @@ def tagged(data):
         ("Zürich", b"Zurich"),
         ("東京", b"??"),
         (LONG, LONG.encode()[:64]),
+        (LONG, LONG.encode()[:63].decode(errors="ignore").encode() + b"."),
         (LONG, LONG.encode()[:63]),
         ("a" * 70, b"a" * 64),
     ],
