@@ -99,6 +99,7 @@ class Config(msgspec.Struct, frozen=True):
     decode_memory_mb: Annotated[int, Meta(ge=8, description="a whole number, 8 or more")] = 64
     cards: Cards = Cards()
     folders: _Folders = ()
+    scans: _Folders = ()
     exclude: Annotated[
         tuple[str, ...], Meta(description='a list of patterns, such as [Private, "*.png"]')
     ] = ()

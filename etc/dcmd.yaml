@@ -70,6 +70,11 @@
 
 # --- Judging ---
 
+# Folders of scanned or copied slides and prints, with their subfolders, such as [/srv/in/slides].
+# There, any turn is as likely as any other and no sensor counts, as with `dcmd run --scans`.
+# Elsewhere dcmd works that out from each folder's photos. To be watched, they must be in `folders`.
+#scans: []
+
 # auto:  the most accurate of the models.
 # boost: the colour moments and boosting of Bhatt et al. alone.
 # bayes: the Bayesian classifier of Vailaya et al. alone.

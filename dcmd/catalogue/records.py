@@ -68,6 +68,8 @@ class Photo:
     """The model that gave `scene`. Two models' scenes cannot be compared."""
     sketch: bytes | None = None
     """The picture as displayed, tiny: see dcmd/vision/sketch.py."""
+    glance: bytes | None = None
+    """What it told about its folder before dcmd turned it: see dcmd/process/glances.py."""
 
     review: bool = False
     """Whether it waits for a person to say which way is up."""

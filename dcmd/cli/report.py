@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -15,6 +15,7 @@ from tqdm import tqdm
 from dcmd.base.text import counted, printable
 from dcmd.disk.safewrite import SafeWriter
 from dcmd.formats.registry import is_photo_name, is_raw_name
+from dcmd.policy.batch import Conclusion
 from dcmd.process.finding import Finder, Left
 from dcmd.process.folders import Folders
 from dcmd.process.outcome import Outcome
@@ -30,6 +31,8 @@ _SUMMARY = (
     *("changed", "restored", "turned", "tagged", "unchanged"),
     *("incomplete", "skipped", "failed", "to review"),
 )
+_MOST_NAMED = 3
+"""Folders with one conclusion, unless it leaves the user something to do."""
 
 
 class Report:
@@ -37,17 +40,19 @@ class Report:
         self._as_json = as_json
         self._dry_run = dry_run
         self.counts: Counter[str] = Counter()
+        self._concluded: defaultdict[Conclusion, dict[Path, str]] = defaultdict(dict)
+        """For each conclusion, its folders, each with the camera that it is about."""
         self.left = Left(lambda path, reason: self._add(Outcome(path, "skipped", reason)))
 
     def gather(
         self, arguments: Sequence[Path], finder: Finder, writer: SafeWriter | None
     ) -> list[str]:
-        """Return the photos that the arguments name, after `writer` has tidied up earlier cuts."""
+        """Return the photos that the arguments name, by folder. `writer` tidies up earlier cuts."""
         real = lru_cache(maxsize=16)(os.path.realpath)
-        found: dict[str, str] = {}
+        found: defaultdict[str, dict[str, str]] = defaultdict(dict)
         for path in self._expand(arguments, finder, writer):  # One file may be named in two ways.
-            found.setdefault(f"{real(path.parent)}/{path.name}", str(path))
-        return list(found.values())
+            found[real(path.parent)].setdefault(path.name, str(path))
+        return [path for folder in found.values() for path in folder.values()]
 
     def follow(self, outcomes: Iterable[Outcome], total: int) -> None:
         for outcome in tqdm(outcomes, total=total, unit="photo", leave=False, disable=None):
@@ -104,6 +109,8 @@ class Report:
             "RAW left": outcome.leaves_raw,
         }
         self.counts.update(["files", status, *filter(facts.get, facts)])
+        if outcome.conclusion:
+            self._concluded[outcome.conclusion].setdefault(outcome.path.parent, outcome.camera)
         if self._as_json:
             tqdm.write(_json_line(outcome))
             sys.stdout.flush()
@@ -119,6 +126,12 @@ class Report:
         return f"{counted(self.counts['files'], 'file')}: {', '.join(parts)}{hint}.{note}"
 
     def _remarks(self) -> Iterator[str]:
+        for conclusion in Conclusion:
+            folders = self._concluded[conclusion]
+            if len(folders) > _MOST_NAMED and conclusion is not Conclusion.SENSOR_IS_WRONG:
+                yield conclusion.about(f"{len(folders)} folders, such as {next(iter(folders))},")
+            else:
+                yield from (conclusion.about(str(path), camera) for path, camera in folders.items())
         if videos := self.counts["videos left"]:
             yield f"Not turned: the Live Photo or motion video of {counted(videos)}."
         if pairs := self.counts["RAW left"]:

@@ -32,6 +32,9 @@ def _setting(name: str, kind: object, meaning: str) -> Callable[[FC], FC]:
 @_setting("--engine", EngineName, "Which models judge.")
 @_setting("--caution", Caution, "How sure dcmd must be to turn a photo.")
 @_setting("--rotate", Rotate, "Turn by the tag, or turn the pixels too.")
+@click.option(
+    "--scans", is_flag=True, help="Any turn is as likely as any other, and no sensor counts."
+)
 @click.option("--no-keywords", is_flag=True, help="Turn photos, and add no keyword.")
 @click.option(
     "--jobs", type=click.IntRange(1), default=1, help="Photos to judge at once, on a core each."
@@ -46,6 +49,7 @@ def command(
     paths: tuple[Path, ...],
     dry_run: bool,
     as_json: bool,
+    scans: bool,
     no_keywords: bool,
     jobs: int,
     again: bool,
@@ -56,6 +60,7 @@ def command(
     config = msgspec.structs.replace(
         config,
         keywords=False if no_keywords else config.keywords,
+        scans=(Path("/"),) if scans else config.scans,
         exclude=config.exclude + exclude,
         **{name: value for name, value in settings.items() if value},
     )

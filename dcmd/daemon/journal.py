@@ -53,6 +53,9 @@ def log_progress(progress: Progress) -> None:
 
 def log_outcome(outcome: Outcome, file: os.stat_result) -> None:
     """Log a photo, unless there is nothing new to say about it."""
+    folder = str(outcome.path.parent)
+    if outcome.conclusion and _is_news(text := outcome.conclusion.about(folder, outcome.camera)):
+        info(text)
     if outcome.route == "known" or (outcome.status == "unchanged" and not outcome.review):
         return
     # The catalogue has no record of a broken file, so it is read again at each insertion.

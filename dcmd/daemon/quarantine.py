@@ -6,7 +6,8 @@ tried alone. One that is in hand at a second death is quarantined, until it chan
 
 import os
 from collections import deque
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
@@ -55,11 +56,23 @@ class Quarantine:
         self._in_hand.append(_key(path, status))
         self._write_note()
 
-    def end(self) -> None:
-        """The photo that has been in hand for longest is through."""
-        if self._strikes.pop(self._in_hand.popleft(), 0):
+    def end(self, is_through: bool = True) -> None:
+        """Let go of the photo that has been in hand for longest. If through, it is no suspect."""
+        key = self._in_hand.popleft()
+        if is_through and self._strikes.pop(key, 0):
             self._save()
         self._write_note()
+
+    @contextmanager
+    def instead(self, path: Path, status: os.stat_result) -> Iterator[None]:
+        """For a look at a neighbour: a death meanwhile is not blamed on the photos that wait."""
+        waiting, self._in_hand = self._in_hand, deque()
+        self.begin(path, status)
+        try:
+            yield
+        finally:
+            self._in_hand = waiting
+            self._write_note()
 
     def close(self) -> None:
         os.close(self._note)

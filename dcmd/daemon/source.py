@@ -5,7 +5,9 @@ import math
 import os
 import stat
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -16,6 +18,7 @@ from dcmd.daemon.inbox import Inbox
 from dcmd.daemon.state import free_bytes
 from dcmd.daemon.status import Progress, State
 from dcmd.daemon.watch import Watch
+from dcmd.disk.folder import version
 from dcmd.disk.safewrite import SafeWriter
 from dcmd.disk.volumes import NETWORK_TYPES, fstype_of
 from dcmd.disk.writers import has_writer
@@ -23,6 +26,7 @@ from dcmd.formats.registry import is_photo_name, is_raw_name
 from dcmd.process.companions import Companions, is_sidecar_name
 from dcmd.process.finding import Finder, Left
 from dcmd.process.outcome import Outcome
+from dcmd.process.survey import Notebook
 
 Ending = tuple[State, str | None]
 """A state other than `working`, and the problem that goes with it."""
@@ -48,12 +52,15 @@ class Source:
         """`alive` is called throughout a long listing."""
         self.top, self.progress = top, progress
         self.watch: Watch | None = None
+        self.notebook = Notebook()
+        """Its own, so that sources which share the worker do not push out each other's notes."""
         self._config, self._alive = config, alive
         self._finder, self._inbox = finder, Inbox(config.settle_seconds)
         self._left = Left(journal.log_left)
         self._identity: tuple[int, int] | None = None
         self._scan: Iterator[Path] | None = None
         self._unscanned = self._taken = 0
+        self._postponed: deque[tuple[Path, os.stat_result]] = deque()
         self._unlisted: set[Path] = set()
         """The photos in hand that an event has named."""
         self._retry_due = math.inf
@@ -70,7 +77,7 @@ class Source:
     @property
     def due(self) -> float:
         """When, by the monotonic clock, there is next something to do."""
-        return 0.0 if self._scan else self._inbox.due
+        return 0.0 if self._scan or self._postponed else self._inbox.due
 
     def poll(self) -> None:
         """Take in events, and notice what none tells: a replaced folder, or a retry that is due."""
@@ -107,6 +114,13 @@ class Source:
 
     def take(self) -> tuple[Path, os.stat_result] | None:
         """Return the next photo that nobody is writing, or None if there is none just now."""
+        while self._postponed:
+            waiting, status = self._postponed.popleft()
+            with suppress(OSError):
+                if version(waiting.lstat()) == version(status):
+                    return waiting, status
+            self._taken -= 1
+            self._inbox.add(waiting)
         while not self._halt:
             # Events come last: until the scan is through, it may yet find the same files.
             path = next(self._scan, None) if self._scan else None
@@ -131,6 +145,11 @@ class Source:
                 return path, status
         return None
 
+    def put_back(self, path: Path, taken: os.stat_result) -> None:
+        """Have `take` begin with a photo that nothing has been done to yet."""
+        if not self._halt:
+            self._postponed.append((path, taken))
+
     def record(self, outcome: Outcome, taken: os.stat_result) -> None:
         for name, status in ({outcome.path.name: taken} | outcome.written).items():
             self._inbox.mark_handled(outcome.path.with_name(name), status)
@@ -144,6 +163,7 @@ class Source:
         """Leave `working`, once no photo is open. Return whether the ending is a new one."""
         if self._has_state_fault:
             self._retry_room = free_bytes(self._config.state_dir) + _ROOM_WORTH_A_RETRY
+        self.notebook = Notebook()
         ending = self._conclude()
         self.progress.total = self._taken
         self.progress.problem, self.progress.state = ending[1], ending[0]
@@ -277,6 +297,7 @@ class Source:
         if self.watch:
             self.watch.close()
         self.watch = self._scan = None
+        self._postponed.clear()
 
 
 @lru_cache(maxsize=1)

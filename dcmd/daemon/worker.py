@@ -4,8 +4,11 @@ import os
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
+from dcmd.base.errors import PostponedError
 from dcmd.config import Config
 from dcmd.daemon import journal
 from dcmd.daemon.memory import release_free_memory
@@ -13,6 +16,7 @@ from dcmd.daemon.quarantine import Quarantine
 from dcmd.daemon.source import Source
 from dcmd.process.outcome import Outcome
 from dcmd.process.pipeline import Pipeline
+from dcmd.process.survey import SurveyOf
 
 OpenPipeline = Callable[[Config], Pipeline]
 
@@ -32,8 +36,11 @@ class Worker:
         in_hand: deque[os.stat_result] = deque()
         suspects = []
 
+        def must_yield() -> bool:
+            return time.monotonic() >= deadline or is_interrupted()
+
         def photos() -> Iterator[Path]:
-            while time.monotonic() < deadline and not is_interrupted() and (photo := source.take()):
+            while not must_yield() and (photo := source.take()):
                 path, status = photo
                 if self._quarantine.is_suspect(path, status):
                     suspects.append(photo)
@@ -42,23 +49,44 @@ class Worker:
                     in_hand.append(status)
                     yield path
 
-        for outcome in self._pipeline.process_all(photos()):
-            self._quarantine.end()
+        visit = partial(self._visit, must_yield=must_yield)
+        survey = partial(self._pipeline.surveyor.survey, notebook=source.notebook, visit=visit)
+        for outcome in self._pipeline.process_all(photos(), survey=survey):
+            self._quarantine.end(is_through=not outcome.is_postponed)
             self._record(source, outcome, in_hand.popleft())
         for path, status in suspects:
-            self._record(source, self._process_alone(path, status), status)
+            self._record(source, self._process_alone(path, status, survey), status)
         release_free_memory()
 
-    def _process_alone(self, path: Path, status: os.stat_result) -> Outcome:
+    @contextmanager
+    def _visit(self, path: Path, must_yield: Callable[[], bool]) -> Iterator[bool]:
+        """A survey can outlast a time slice. It ends after a look, so that each slice gains one."""
+        try:
+            status = path.lstat()
+        except OSError:
+            status = None
+        if not status or self._quarantine.is_suspect(path, status):
+            yield False
+            return
+        with self._quarantine.instead(path, status):
+            yield True
+        self._alive()
+        if must_yield():
+            raise PostponedError("its folder is still being surveyed")
+
+    def _process_alone(self, path: Path, status: os.stat_result, survey: SurveyOf) -> Outcome:
         if self._quarantine.is_poison(path, status):
             reason = f"it stopped the daemon twice; to try again, see {self._quarantine.file}"
             return Outcome(path, "skipped", reason)
         self._quarantine.begin(path, status)
-        outcome = self._pipeline.process(path)
-        self._quarantine.end()
+        [outcome] = self._pipeline.process_all([path], survey=survey)
+        self._quarantine.end(is_through=not outcome.is_postponed)
         return outcome
 
     def _record(self, source: Source, outcome: Outcome, taken: os.stat_result) -> None:
-        source.record(outcome, taken)
-        journal.log_outcome(outcome, taken)
+        if outcome.is_postponed:
+            source.put_back(outcome.path, taken)
+        else:
+            source.record(outcome, taken)
+            journal.log_outcome(outcome, taken)
         self._alive()

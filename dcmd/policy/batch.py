@@ -11,12 +11,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import Enum
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from dcmd.base.images import TURNS, Floats
-from dcmd.policy.priors import Prior, Situation, lone_prior
+from dcmd.policy.priors import SCANS_PRIOR, Prior, Situation, lone_prior
 from dcmd.vision.evidence import Evidence
 
 _START_WEIGHT = 5
@@ -31,30 +32,35 @@ _LEAST_TO_CONCLUDE = 8
 
 @dataclass(frozen=True)
 class Glance:
-    """The first look at a photo, as it was before dcmd or a person turned it."""
+    """What a photo tells about its folder, as it was before dcmd or a person turned it."""
 
     situation: Situation
-    turns: Floats
+    turns: tuple[float, ...]
     """As in Evidence. All equal for a picture that has no up."""
-    tag_is_foreign: bool = True
-    """False if the file shows that dcmd has edited it, so that its tag may be dcmd's."""
+    may_be_cameras_tag: bool = True
+    """False if a person or dcmd is known to have set its Orientation."""
+    has_met_another_dcmd: bool = False
+    """dcmd has edited it with another catalogue. A turn alone leaves no such trace, so any tag in
+    the folder may be that dcmd's."""
 
     @classmethod
-    def of(cls, situation: Situation, evidence: Evidence, tag_is_foreign: bool = True) -> Self:
-        even = np.full(len(TURNS), 1 / len(TURNS), np.float32)
-        return cls(situation, evidence.turns if evidence.shows_up else even, tag_is_foreign)
+    def of(cls, situation: Situation, evidence: Evidence, turned: int = 0) -> Self:
+        """`evidence` is about the picture after a turn by `turned`."""
+        turns = evidence.turns if evidence.shows_up else SCANS_PRIOR.rates
+        return cls(situation, tuple(np.roll(turns, TURNS.index(turned)).tolist()))
 
 
 class Conclusion(Enum):
-    """Each value completes "The photos in this folder ..."."""
-
     UPRIGHT = "look upright, so only a very plain turn is made"
-    SIDEWAYS = "look like a camera's that has no sensor, with tall shots on their side"
+    SIDEWAYS = "look like those of a camera with no sensor, which stores tall shots on their side"
     SCANS = "look like scans, at any turn"
     SENSOR_IS_WRONG = (
         "often lie otherwise than their camera's sensor says. If they are copies of slides or"
-        " prints, judge them as scans (--scans)"
+        " prints, judge them as scans: use --scans, or the setting scans"
     )
+
+    def about(self, folders: str, camera: str = "") -> str:
+        return f"The photos{f' from {camera}' if camera else ''} in {folders} {self.value}."
 
 
 class _Group:
@@ -113,7 +119,7 @@ class Batch:
             return group.prior(name)
         return lone_prior(situation, situation.camera in self._with_sensor)
 
-    @property
+    @cached_property
     def conclusions(self) -> dict[str, Conclusion]:
         """For each camera whose photos are enough to tell."""
         by_camera: dict[str, list[_Group]] = defaultdict(list)
@@ -133,10 +139,10 @@ class Batch:
             for key, group in self._groups.items()
             if key.camera == camera and key.is_as_shot
         }
-        tags = sum(
-            glance.situation in as_shot and glance.situation.is_tagged and glance.tag_is_foreign
-            for glance in glances
-        )
+        own = [glance for glance in glances if glance.situation in as_shot]
+        if any(glance.has_met_another_dcmd for glance in own):
+            return False
+        tags = sum(glance.situation.is_tagged and glance.may_be_cameras_tag for glance in own)
         tagged = _counts(group for key, group in as_shot.items() if key.is_tagged)
         untagged = _counts(group for key, group in as_shot.items() if key.sensed_turn is None)
         missed = untagged[1:].sum()
@@ -155,10 +161,10 @@ def _is_often_turned(counts: Floats) -> bool:
 def _conclude(groups: list[_Group]) -> Conclusion | None:
     sensed = _counts(group for group in groups if group.start.sensed_turn == 0)
     unsensed = _counts(group for group in groups if group.start.sensed_turn is None)
-    if sensed.sum() >= _LEAST_TO_CONCLUDE and _is_often_turned(sensed):
+    if round(sensed.sum()) >= _LEAST_TO_CONCLUDE and _is_often_turned(sensed):
         return Conclusion.SENSOR_IS_WRONG
     upright, _, upside_down, _ = unsensed
-    if (total := unsensed.sum()) < max(_LEAST_TO_CONCLUDE, sensed.sum()):
+    if (total := round(unsensed.sum())) < max(_LEAST_TO_CONCLUDE, round(sensed.sum())):
         return None
     if upside_down >= max(_SEVERAL, total / 10):  # No camera is held upside down so often.
         return Conclusion.SCANS

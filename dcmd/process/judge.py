@@ -14,7 +14,7 @@ from dcmd.policy.effort import is_settled, may_be_left
 from dcmd.policy.priors import Prior, Situation, lone_prior
 from dcmd.process.outcome import Outcome
 from dcmd.vision import sketch
-from dcmd.vision.evidence import Evidence
+from dcmd.vision.evidence import Engine, Evidence
 from dcmd.vision.picture import is_flat
 
 LEAST_SIDE = 160
@@ -29,10 +29,10 @@ class Sight:
 
 
 class Judge:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, engine: Engine | None = None) -> None:
         cv2.setNumThreads(1)  # Pictures this small gain nothing; --jobs uses more cores.
         self._config = config
-        self._engine = load_engine(config)
+        self._engine = engine or load_engine(config)
 
     @property
     def model(self) -> str:
@@ -42,15 +42,33 @@ class Judge:
     def vocabulary(self) -> tuple[str, ...]:
         return self._engine.vocabulary
 
-    def look(self, content: Content, outcome: Outcome, prior: Prior | None = None) -> Sight:
-        """A preview can only confirm that a photo stays as it is. All else takes the pixels."""
+    def look(
+        self,
+        content: Content,
+        outcome: Outcome,
+        prior: Prior | None = None,
+        earlier: Sight | None = None,
+    ) -> Sight:
+        """A preview can only confirm that a photo stays as it is. All else takes the pixels.
+
+        `earlier` was taken under another prior. It is the answer if it is close enough for this.
+        """
         prior, caution = prior or lone_prior(Situation.of(content.facts)), self._config.caution
-        outcome.route = "preview"
-        for sight in self._sights(self._preview(content, outcome), outcome, is_preview=True):
-            if not (content.facts.protection or may_be_left(sight.evidence, prior, caution)):
-                break
-            if is_settled(sight.evidence, prior, caution):
-                return sight
+
+        def needs_pixels(sight: Sight) -> bool:
+            may_stay = content.facts.protection or may_be_left(sight.evidence, prior, caution)
+            return sight.is_preview and not may_stay
+
+        if earlier and not needs_pixels(earlier) and is_settled(earlier.evidence, prior, caution):
+            outcome.route = "preview" if earlier.is_preview else "pixels"
+            return earlier
+        if not earlier or (earlier.is_preview and not needs_pixels(earlier)):
+            outcome.route = "preview"
+            for sight in self._sights(self._preview(content, outcome), outcome, is_preview=True):
+                if needs_pixels(sight):
+                    break
+                if is_settled(sight.evidence, prior, caution):
+                    return sight
         outcome.route = "pixels"
         for sight in self._sights(self._pixels(content, outcome), outcome, is_preview=False):
             if is_settled(sight.evidence, prior, caution):

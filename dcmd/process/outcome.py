@@ -9,9 +9,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from dcmd.base.errors import CatalogueError, DcmdError, RefusedError
+from dcmd.base.errors import CatalogueError, DcmdError, PostponedError, RefusedError
 from dcmd.base.text import printable
 from dcmd.catalogue.records import Photo
+from dcmd.policy.batch import Conclusion
 
 Status = Literal["changed", "unchanged", "skipped", "failed"]
 
@@ -27,6 +28,9 @@ class Outcome:
     confidence: float | None = None
     review: bool = False
     """Whether a person should look at the photo."""
+    conclusion: Conclusion | None = None
+    """About the photos from `camera` in its folder, where they helped to judge it."""
+    camera: str = ""
 
     turn: int = 0
     keywords: tuple[str, ...] = ()
@@ -52,6 +56,8 @@ class Outcome:
     """Whether it was the catalogue that failed, and not the photo or its disk."""
     written: dict[str, os.stat_result] = field(default_factory=dict)
     """Each file that was written, by name, as dcmd left it, so that a daemon knows its own work."""
+    is_postponed: bool = False
+    """Whether the caller has cut the survey of its folder short, and must bring the photo again."""
     stages: dict[str, float] = field(default_factory=dict)
     """Milliseconds in each stage."""
 
@@ -80,7 +86,10 @@ class Outcome:
         try:
             yield
         finally:
-            self.stages[stage] = self.stages.get(stage, 0) + 1000 * (time.perf_counter() - start)
+            self.add_time(stage, 1000 * (time.perf_counter() - start))
+
+    def add_time(self, stage: str, ms: float) -> None:
+        self.stages[stage] = self.stages.get(stage, 0) + ms
 
     @contextmanager
     def catching(self) -> Iterator[None]:
@@ -96,6 +105,7 @@ class Outcome:
                 self.reason = cause
 
     def _explain(self, error: Exception) -> str:
+        self.is_postponed = isinstance(error, PostponedError)
         if isinstance(error, CatalogueError):
             self.errno, self.is_state_fault = error.errno, True
         if isinstance(error, DcmdError):

@@ -1,27 +1,38 @@
 """The pipeline on several cores: a process for each, all sharing the catalogue."""
 
 import ctypes
+import math
 import multiprocessing
 import os
 import signal
-from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
 from functools import cache, partial
+from itertools import groupby, islice
 from multiprocessing.synchronize import Event
 from pathlib import Path
+from typing import TypeVar
 
 from dcmd.base.errors import DcmdError
 from dcmd.catalogue.database import Catalogue
 from dcmd.config import Config
+from dcmd.process.folders import Folders
 from dcmd.process.judge import Judge
 from dcmd.process.outcome import Outcome
 from dcmd.process.pipeline import Pipeline
+from dcmd.process.survey import Note, Scans, Survey, sample_of
 
 _SHARE = 24
 """The photos that a worker takes at a time."""
 _LEAD = 12  # Only one worker can write, and each should have photos to judge while it waits.
 _PR_SET_PDEATHSIG = 1
+
+_Item = TypeVar("_Item")
+_Surveying = tuple[list[str], list[Future[dict[str, Note]]]]
+"""Photos of one folder, and the parts of its survey."""
 
 _pipeline_of_this_worker: Callable[[], Pipeline]
 _stopping: Event
@@ -31,8 +42,7 @@ def process(
     paths: Sequence[str], config: Config, jobs: int, dry_run: bool, again: bool
 ) -> Generator[Outcome, None, None]:
     """Yield an outcome for each path, in order. No worker outlives this, or the process."""
-    shares = [paths[start : start + _SHARE] for start in range(0, len(paths), _SHARE)]
-    if (workers := min(jobs, len(shares))) <= 1:
+    if (workers := min(jobs, math.ceil(len(paths) / _SHARE))) <= 1:
         with Pipeline(config, dry_run, again) as pipeline:
             yield from pipeline.process_all(map(Path, paths), _LEAD)
         return
@@ -43,13 +53,47 @@ def process(
     stopping = context.Event()
     pool = ProcessPoolExecutor(workers, context, _start, (open_pipeline, stopping, os.getpid()))
     try:
-        for outcomes in pool.map(_process_share, shares):
-            yield from outcomes
+        surveys = _ahead(_begin_surveys(pool, paths, config), 2 * workers)
+        for share in _ahead(_begin_shares(pool, surveys), 4 * workers):
+            yield from share.result()
     except BrokenProcessPool as error:
         raise DcmdError("a worker was killed, perhaps for memory: try fewer --jobs") from error
     finally:
         stopping.set()
         pool.shutdown(cancel_futures=True)
+
+
+def _begin_surveys(pool: Executor, paths: Sequence[str], config: Config) -> Iterator[_Surveying]:
+    """The workers share each folder's survey, so that none repeats another's looks."""
+    scans = Scans(config)
+    for spelling, group in groupby(paths, os.path.dirname):
+        folder, sample = Path(os.path.realpath(spelling)), []
+        if folder not in scans:
+            with suppress(OSError):  # Each of its photos will fail, and say why.
+                sample = sample_of(folder, Folders(), config)
+        yield list(group), [pool.submit(_survey_share, share) for share in _shares(sample)]
+
+
+def _begin_shares(pool: Executor, surveys: Iterable[_Surveying]) -> Iterator[Future[list[Outcome]]]:
+    for paths, parts in surveys:
+        notes = {name: note for part in parts for name, note in part.result().items()}
+        glances = {name: Note(note.stamp, note.glance) for name, note in notes.items()}
+        for share in _shares(paths):
+            own = {name: notes[name] for name in map(os.path.basename, share) if name in notes}
+            yield pool.submit(_process_share, share, Survey(glances | own))
+
+
+def _shares(items: Sequence[_Item]) -> Iterator[Sequence[_Item]]:
+    return (items[start : start + _SHARE] for start in range(0, len(items), _SHARE))
+
+
+def _ahead(items: Iterator[_Item], count: int) -> Iterator[_Item]:
+    """Yield the same items, but draw each `count` places early, so that the workers stay busy."""
+    drawn = deque(islice(items, count))
+    for item in items:
+        drawn.append(item)
+        yield drawn.popleft()
+    yield from drawn
 
 
 def _start(open_pipeline: Callable[[], Pipeline], stopping: Event, parent: int) -> None:
@@ -62,11 +106,21 @@ def _start(open_pipeline: Callable[[], Pipeline], stopping: Event, parent: int) 
         os._exit(1)
 
 
-def _process_share(paths: Sequence[str]) -> list[Outcome]:
-    def until_stopped() -> Iterator[Path]:
-        for path in paths:
-            if _stopping.is_set():
-                raise KeyboardInterrupt
-            yield Path(path)
+def _survey_share(sample: Sequence[Path]) -> dict[str, Note]:
+    surveyor, folders = _pipeline_of_this_worker().surveyor, Folders()
+    return {
+        path.name: surveyor.remember(path, folders) or surveyor.look(path, folders)
+        for path in _until_stopped(sample)
+    }
 
-    return list(_pipeline_of_this_worker().process_all(until_stopped(), _LEAD))
+
+def _process_share(paths: Sequence[str], survey: Survey) -> list[Outcome]:
+    pipeline = _pipeline_of_this_worker()
+    return list(pipeline.process_all(_until_stopped(paths), _LEAD, lambda *_: survey))
+
+
+def _until_stopped(paths: Iterable[str | Path]) -> Iterator[Path]:
+    for path in paths:
+        if _stopping.is_set():
+            raise KeyboardInterrupt
+        yield Path(path)

@@ -1,10 +1,11 @@
 """Photos from path to outcome: the only road for the daemon, `dcmd run` and the profiler."""
 
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Self
 
@@ -19,6 +20,7 @@ from dcmd.process.folders import Folders
 from dcmd.process.judge import Judge
 from dcmd.process.outcome import Outcome
 from dcmd.process.planner import Plan, Planner
+from dcmd.process.survey import Survey, SurveyOf, Surveyor
 
 
 @dataclass
@@ -50,7 +52,9 @@ class Pipeline:
         with ExitStack() as stack:
             self._reading = stack.enter_context(Catalogue(config.state_dir, create=not dry_run))
             self._saving = stack.enter_context(Catalogue(config.state_dir, create=not dry_run))
-            self._planner = Planner(config, self._reading, judge or Judge(config), again)
+            judge = judge or Judge(config)
+            self.surveyor = Surveyor(config, self._reading, judge, again)
+            self._planner = Planner(config, self._reading, judge, again)
             self._editor = Editor(config, self._saving, dry_run)
             self._writer_thread = stack.enter_context(ThreadPoolExecutor(1, "writer"))
             self._resources = stack.pop_all()
@@ -68,13 +72,21 @@ class Pipeline:
         [outcome] = self.process_all([path])
         return outcome
 
-    def process_all(self, paths: Iterable[Path], lead: int = 3) -> Generator[Outcome, None, None]:
+    def process_all(
+        self, paths: Iterable[Path], lead: int = 3, survey: SurveyOf | None = None
+    ) -> Generator[Outcome, None, None]:
         """Yield an outcome for each path, in order. Nothing is left open when this ends.
 
         Judging runs up to `lead` photos ahead of writing. Ending early drops the writes that wait.
+        The first photo of a folder that needs judging waits for the folder's survey, so keep each
+        folder's paths together. `survey` takes the place of `self.surveyor.survey`.
         """
         folders = Folders(None if self._dry_run else self._editor.writer)
         unfinished: deque[_Job] = deque()
+
+        @lru_cache(maxsize=4)
+        def survey_of(folder: Path) -> Survey:
+            return (survey or self.surveyor.survey)(folder, folders)
 
         def opened() -> Iterator[_Job]:
             for path in paths:
@@ -82,9 +94,9 @@ class Pipeline:
                 yield job
 
         try:
-            judged = map(self._judge, _running_ahead(opened(), 1))
+            judged = (self._judge(job, survey_of) for job in _running_ahead(opened(), 1))
             for job in _running_ahead(judged, lead - 1):
-                outcome = self._finish(job, folders)
+                outcome = self._finish(job, folders, survey_of)
                 unfinished.popleft()
                 yield outcome
         finally:
@@ -100,7 +112,7 @@ class Pipeline:
             job.record = record = self._reading.photo_at(*place.key)
             if (
                 record
-                and self._planner.is_done(record)
+                and self._planner.is_done(record, place.path)
                 and record.stamp == stamp_of(place, companions)
             ):
                 job.outcome.route = "known"
@@ -110,10 +122,10 @@ class Pipeline:
                 job.family.read_ahead()
         return job
 
-    def _judge(self, job: _Job) -> _Job:
+    def _judge(self, job: _Job, survey_of: Callable[[Path], Survey]) -> _Job:
         if job.family:
             with job.outcome.catching():
-                plan = self._planner.plan(job.family, job.record, job.outcome)
+                plan = self._planner.plan(job.family, job.record, job.outcome, survey_of)
                 job.writing = self._writer_thread.submit(self._write, job, job.family, plan)
             if not job.writing:
                 job.close()
@@ -150,11 +162,11 @@ class Pipeline:
                 history = replace(history, photo=replace(photo, reviewed=False))
         self._editor.record(history, outcome)
 
-    def _finish(self, job: _Job, folders: Folders) -> Outcome:
+    def _finish(self, job: _Job, folders: Folders, survey_of: Callable[[Path], Survey]) -> Outcome:
         if job.writing:
             job.writing.result()
         if job.is_overtaken and job.outcome.status != "changed":
-            job = self._judge(self._open(job.outcome.path, folders))
+            job = self._judge(self._open(job.outcome.path, folders), survey_of)
             if job.writing:
                 job.writing.result()
         return job.outcome

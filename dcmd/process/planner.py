@@ -1,6 +1,8 @@
 """Work out what a photo needs, from its history and its content. Writes nothing."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from dcmd.base.images import TURNS
 from dcmd.base.orientation import turn_between
@@ -8,13 +10,15 @@ from dcmd.catalogue.database import Catalogue
 from dcmd.catalogue.records import Photo, Words
 from dcmd.config import Config
 from dcmd.policy.decision import Decision, chances, decide
-from dcmd.policy.priors import Prior, Situation, lone_prior
+from dcmd.policy.priors import SCANS_PRIOR, Prior, Situation
+from dcmd.process import glances
 from dcmd.process.describing import with_category
 from dcmd.process.editor import Change
 from dcmd.process.family import Family
 from dcmd.process.history import History, recall
 from dcmd.process.judge import Judge
 from dcmd.process.outcome import Outcome
+from dcmd.process.survey import Scans, Survey
 from dcmd.process.wording import Wording
 from dcmd.vision.evidence import Evidence
 
@@ -35,26 +39,38 @@ class Planner:
         self._catalogue = catalogue
         self._again = again
         self._judge = judge
+        self._scans = Scans(config)
         self.wording = Wording(config.keywords)
         self._settings = _settings(config)
 
-    def is_done(self, photo: Photo) -> bool:
+    def is_done(self, photo: Photo, path: Path) -> bool:
         """Whether a photo that has not changed needs no look at all."""
-        return self._is_judged(photo) and photo.scene_model == self._judge.model
+        return self._is_judged(photo, path) and photo.scene_model == self._judge.model
 
-    def plan(self, family: Family, record: Photo | None, outcome: Outcome) -> Plan:
+    def plan(
+        self,
+        family: Family,
+        record: Photo | None,
+        outcome: Outcome,
+        survey_of: Callable[[Path], Survey],
+    ) -> Plan:
         """`record` is what the catalogue has at this place, which may be about another photo."""
+        path = family.place.path
         with outcome.timing("header"):
             family.content.check_complete()
         with outcome.timing("lookup"):
             history = recall(self._catalogue, family, record)
-        if self.is_done(history.photo):
+        if self.is_done(history.photo, path):
             outcome.route = "known"
             return Plan(history, None)
 
         content = family.shown_under(history.photo.orientation)
-        prior = lone_prior(Situation.of(content.facts))
-        sight = self._judge.look(content, outcome, prior)
+        is_judged, situation = self._is_judged(history.photo, path), Situation.of(content.facts)
+        survey = Survey({}) if is_judged or path in self._scans else survey_of(path.parent)
+        prior = SCANS_PRIOR if path in self._scans else survey.batch.prior(path.name, situation)
+        outcome.camera = situation.camera
+        outcome.conclusion = survey.batch.conclusions.get(situation.camera)
+        sight = self._judge.look(content, outcome, prior, survey.take_sight(family, outcome))
         with outcome.timing("decide"):
             evidence = sight.evidence
             photo = replace(
@@ -62,8 +78,9 @@ class Planner:
                 sketch=sight.sketch,
                 scene=evidence.scene,
                 scene_model=self._judge.model,
+                glance=self._glance_to_store(family, history, evidence, survey),
             )
-            if self._is_judged(photo):  # A new model only has to describe the scene.
+            if is_judged:  # A new model only has to describe the scene.
                 return Plan(replace(history, photo=photo), None)
             decision = self._decide_turn(family, history, evidence, prior)
             photo = self._with_subjects(photo, history, evidence)
@@ -73,7 +90,7 @@ class Planner:
             reasons = [decision.reason, None if protection else untagged, family.content.warning]
             photo = replace(
                 photo,
-                settings=self._settings,
+                settings=self._settings_for(path),
                 model=self._judge.model,
                 best_turn=evidence.best_turn,
                 confidence=float(evidence.turns.max()),
@@ -88,8 +105,20 @@ class Planner:
         change = None if protection else Change(keywords, decision.turn)
         return Plan(replace(history, photo=photo), change)
 
-    def _is_judged(self, photo: Photo) -> bool:
-        return photo.settings == self._settings and not self._again
+    def _is_judged(self, photo: Photo, path: Path) -> bool:
+        return photo.settings == self._settings_for(path) and not self._again
+
+    def _settings_for(self, path: Path) -> str:
+        return f"{self._settings} scans" if path in self._scans else self._settings
+
+    def _glance_to_store(
+        self, family: Family, history: History, evidence: Evidence, survey: Survey
+    ) -> bytes:
+        """The one that counted in the survey, so that a later survey comes out the same."""
+        model = self._judge.model
+        earlier = None if self._again else glances.stored(history.photo, model)
+        glance = survey.glance_at(family) or earlier or glances.as_found(family, history, evidence)
+        return glances.encode(glance, model)
 
     def _decide_turn(
         self, family: Family, history: History, evidence: Evidence, prior: Prior

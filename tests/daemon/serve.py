@@ -20,8 +20,8 @@ from tests.process.conftest import SkyEngine
 
 
 class TracedPipeline(Pipeline):
-    def process_all(self, paths):
-        return super().process_all(map(trace, paths))
+    def process_all(self, paths, **options):
+        return super().process_all(map(trace, paths), **options)
 
 
 def trace(path):

@@ -140,7 +140,7 @@ def test_sigterm_stops_between_photos_and_blames_none(daemon):
     photos = {put(daemon.folder / f"{number}.jpg") for number in range(20)}
     daemon.state_dir.mkdir()
     with SafeWriter(daemon.state_dir).exclusive():  # Holds the daemon at its first write.
-        daemon.start(settle_seconds=0)
+        daemon.start(settle_seconds=0, scans=[str(daemon.folder)])  # No survey comes before it.
         daemon.wait_for(lambda: daemon.looked_at)
         daemon.process.terminate()
     assert daemon.process.wait() == 0

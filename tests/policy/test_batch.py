@@ -16,7 +16,7 @@ TAGGED = Situation("Cam", orientation=6)
 
 def photos(count, needs=(0,), situation=PLAIN, odds=1e5, **rest):
     turns = (softmax(np.log(odds) * (np.array(TURNS) == turn)) for turn in cycle(needs))
-    return [Glance(situation, one, **rest) for one in islice(turns, count)]
+    return [Glance(situation, tuple(one), **rest) for one in islice(turns, count)]
 
 
 def batch_of(glances):
@@ -27,7 +27,9 @@ def fate(photo, neighbours):
     """What happens to one photo among these."""
     [glance] = photo
     prior = batch_of(photo + neighbours).prior("0.jpg", glance.situation)
-    decision = decide(Evidence(glance.turns, {"other": 1.0}, saw_all_turns=True), prior, "normal")
+    decision = decide(
+        Evidence(np.array(glance.turns), {"other": 1.0}, saw_all_turns=True), prior, "normal"
+    )
     return "asked" if decision.review else decision.turn
 
 
@@ -66,7 +68,9 @@ def test_tags_of_neighbours_are_taken_for_a_sensor():
 
 
 def test_tags_that_dcmd_may_have_written_are_not():
-    assert fate(photos(1, [90]), photos(5, [0], TAGGED, tag_is_foreign=False)) == 90
+    assert fate(photos(1, [90]), photos(5, [0], TAGGED, may_be_cameras_tag=False)) == 90
+    visited = photos(5, [0], TAGGED) + photos(1, has_met_another_dcmd=True)
+    assert fate(photos(1, [90]), visited) == 90
 
 
 @pytest.mark.parametrize("tags", [1, 20, 100])

@@ -23,7 +23,7 @@ CREATE TABLE photos (
     turned INTEGER NOT NULL, presumed_turn INTEGER NOT NULL DEFAULT 0, keywords WORDS NOT NULL,
     undo INTEGER, written_stamp TEXT NOT NULL DEFAULT '', pending_undo INTEGER,
     outside_turn TEXT, removed_keywords WORDS NOT NULL DEFAULT '[]',
-    scene_model TEXT NOT NULL DEFAULT 'release 1', scene BLOB, sketch BLOB,
+    scene_model TEXT NOT NULL DEFAULT 'release 1', scene BLOB, sketch BLOB, glance BLOB,
     UNIQUE (volume, path)
 );
 INSERT INTO photos (
