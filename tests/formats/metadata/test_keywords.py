@@ -52,7 +52,7 @@ def tagged(data):
         (LONG, LONG.encode()[:63]),
         ("a" * 70, b"a" * 64),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_lossy_iptc_copy_is_not_another_keyword(keyword, copy):
     data = jpeg(iptc(copy, b"only here", "Пляж".encode()), xmp=packet(bag("dc:subject", keyword)))
