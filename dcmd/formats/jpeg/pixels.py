@@ -13,7 +13,7 @@ from dcmd.base.images import Image
 from dcmd.base.orientation import displayed
 from dcmd.formats.decoder import Decoded, decode
 from dcmd.formats.jpeg.header import Header, read_header
-from dcmd.formats.jpeg.progressive import has_block_means, read_block_means
+from dcmd.formats.jpeg.progressive import block_means_bytes, has_block_means, read_block_means
 from dcmd.formats.jpeg.segments import has_samsung_trailer, picture_end, read_at
 from dcmd.formats.jpeg.trailer import main_picture_end
 from dcmd.formats.limits import check_memory
@@ -51,9 +51,13 @@ def read_pixels(file: BinaryIO, header: Header, min_side: int, memory_mb: int) -
     """Decode at the smallest scale that keeps `min_side`. The picture is as stored."""
     scale = _scale(header, min_side)
     needed = decoder_bytes(header, scale)
-    if needed > memory_mb << 20 and scale == 8 and has_block_means(header):
-        check_memory(needed - header.frame.coefficient_bytes * 7 // 8, memory_mb)
-        return Decoded(read_block_means(file, header), "")
+    if scale == 8 and has_block_means(header):
+        check_memory(block_means_bytes(header), memory_mb)
+        try:
+            return Decoded(read_block_means(file, header), "")
+        except RefusedError:
+            if needed > memory_mb << 20:  # Otherwise libjpeg may name the fault, or cope with it.
+                return Decoded(None, "")
     check_memory(needed, memory_mb)
     if not _is_one_scan(header):
         main_picture_end(file, header)  # Refuses too many scans.

@@ -1,14 +1,13 @@
-"""Decode a progressive JPEG at 1/8 scale in little memory.
+"""Decode a progressive JPEG at 1/8 scale quickly and in little memory.
 
 libjpeg holds all 64 coefficients of every block even at that scale, 3 to 6 bytes a pixel. Only the
 first, the block's mean, is needed, and a progressive file codes those in scans of their own.
 """
 
 import re
-from array import array
 from collections.abc import Iterator
 from itertools import cycle, islice, pairwise
-from typing import BinaryIO, cast
+from typing import BinaryIO, NamedTuple, cast
 
 import cv2
 import numpy as np
@@ -20,10 +19,17 @@ from dcmd.formats.jpeg.segments import APP14, DHT, DQT, DRI, SOS, read_at, read_
 
 _HUFFMAN_PROGRESSIVE = 0xC2
 _RESTART = re.compile(rb"\xff[\xd0-\xd7]")
+_BATCH = 1 << 13  # small enough for the processor's cache
 _DAMAGED = "the picture cannot be decoded: it is damaged"
 
-Codes = list[tuple[int, int]]
-"""For each 16 bits that may come next: the code's length, and the length of the value after it."""
+
+class _Codes(NamedTuple):
+    """A Huffman table, with an entry for each 16 bits that may come next."""
+
+    lengths: np.ndarray
+    """Of the code, or 0 if there is none."""
+    sizes: np.ndarray
+    """Of the value that follows it, in bits."""
 
 
 def has_block_means(header: Header) -> bool:
@@ -34,6 +40,11 @@ def has_block_means(header: Header) -> bool:
     )
     is_usual = len(frame.ids) == 1 or (len(frame.ids) == 3 and not is_rgb)
     return frame.marker == _HUFFMAN_PROGRESSIVE and frame.bits == 8 and is_usual
+
+
+def block_means_bytes(header: Header) -> int:
+    """About the memory that `read_block_means` takes."""
+    return header.frame.coefficient_bytes // 6
 
 
 def read_block_means(file: BinaryIO, header: Header) -> Image:
@@ -65,7 +76,7 @@ def _read_planes(file: BinaryIO, header: Header) -> list[Image]:
             members = [frame.ids.index(name) for name in head[1:-3:2]]
             if len({*members, *planes}) < len(members) + len(planes):
                 raise RefusedError(_DAMAGED)
-            tables = [_lookup(codes[selector >> 4]) for selector in head[2:-3:2]]
+            tables = [codes[selector >> 4] for selector in head[2:-3:2]]
             scan = read_at(file, segment.end, min(length, frame.coefficient_bytes // 32))
             for member, means in _decode(frame, members, tables, scan, interval):
                 step = steps[frame.quantisers[member]] << head[-1]
@@ -92,18 +103,17 @@ def huffman_tables(body: bytes) -> Iterator[tuple[int, bytes]]:
         at = end
 
 
-def _lookup(table: bytes) -> Codes:
-    lengths = [length for length, count in enumerate(table[:16], 1) for _ in range(count)]
-    codes: Codes = []
-    for length, size in zip(lengths, table[16:], strict=True):
-        if size > 15 or len(codes) >= 1 << 16:
-            raise RefusedError(_DAMAGED)
-        codes += [(length, size)] * (1 << 16 - length)
-    return codes
+def _lookup(table: bytes) -> _Codes:
+    lengths = np.repeat(np.arange(1, 17), list(table[:16]))
+    shares = 1 << 16 - lengths
+    if len(lengths) != len(table[16:]) or max(table[16:]) > 15 or shares.sum() > 1 << 16:
+        raise RefusedError(_DAMAGED)
+    rows = np.array([lengths, list(table[16:])], np.uint8).repeat(shares, axis=1)
+    return _Codes(*np.pad(rows, ((0, 0), (0, (1 << 16) - rows.shape[1]))))
 
 
 def _decode(
-    frame: Frame, members: list[int], tables: list[Codes], scan: bytes, interval: int
+    frame: Frame, members: list[int], tables: list[bytes], scan: bytes, interval: int
 ) -> Iterator[tuple[int, np.ndarray]]:
     """Yield each component of one scan, as a grid of quantised means."""
     across, down = frame.units
@@ -112,34 +122,73 @@ def _decode(
         across = -(-frame.width * shapes[0][0] // frame.unit[0])
         down = -(-frame.height * shapes[0][1] // frame.unit[1])
         shapes = [(1, 1)]
-    unit = [(i, tables[i]) for i, (h, v) in enumerate(shapes) for _ in range(h * v)]
-    total = across * down * len(unit)
-    values = array("h")
-    for piece in _RESTART.split(scan):
-        count = min(interval * len(unit) or total, total - len(values))
-        _decode_run(piece.replace(b"\xff\0", b"\xff"), unit, count, values)
-    grid, first = np.frombuffer(values, np.int16).reshape(down, across, len(unit)), 0
-    for member, (h, v) in zip(members, shapes, strict=True):
-        blocks = grid[:, :, first : first + h * v].reshape(down, across, v, h)
+    units = across * down
+    interval = min(interval or units, units)
+    pieces = [piece.rstrip(b"\xff").replace(b"\xff\0", b"\xff") for piece in _RESTART.split(scan)]
+    if len(pieces) != -(-units // interval):
+        raise RefusedError(_DAMAGED)
+    data = b"".join([*pieces, bytes(8)])
+    codes = {table: _lookup(table) for table in tables}
+    widths = {table: _widths(data, codes[table]) for table in codes}
+    unit = [widths[t] for t, (h, v) in zip(tables, shapes, strict=True) for _ in range(h * v)]
+    starts = np.fromiter(_block_starts(pieces, unit, units, interval), np.uint32).reshape(units, -1)
+    del widths, unit
+
+    first = 0
+    for member, table, (h, v) in zip(members, tables, shapes, strict=True):
+        # Each mean is coded as its difference from the one before, starting anew in each piece.
+        means = np.zeros((len(pieces) * interval, h * v), np.int16)
+        for at in range(0, units, _BATCH):
+            batch = starts[at : at + _BATCH, first : first + h * v]
+            means[at : at + len(batch)] = _differences(data, codes[table], batch)
+        means = means.reshape(len(pieces), -1).cumsum(axis=1, dtype=np.int16)
+        blocks = means.ravel()[: units * h * v].reshape(down, across, v, h)
         yield member, blocks.swapaxes(1, 2).reshape(down * v, across * h)
         first += h * v
 
 
-def _decode_run(data: bytes, unit: list[tuple[int, Codes]], count: int, out: "array[int]") -> None:
-    """Each value is coded as its difference from the component's last (T.81, F.2.2.1)."""
-    words = np.frombuffer(data + bytes(12 - len(data) % 4), ">u4").astype(np.uint32).data
-    last, bits, held, at = [0] * len(unit), 0, 0, 0
-    for component, codes in islice(cycle(unit), count):
-        if held < 32:
-            bits = (bits & (1 << held) - 1) << 32 | words[at]
-            held, at = held + 32, at + 1
-        length, size = codes[bits >> held - 16 & 0xFFFF]
-        held -= length + size
-        if size:
-            mask = (1 << size) - 1
-            value = bits >> held & mask
-            last[component] += value if value >> size - 1 else value - mask
-        out.append(last[component])
+def _widths(data: bytes, codes: _Codes) -> bytearray:
+    """For every bit of the data, how many bits a block that started there would take.
+
+    Only a loop can find where blocks do start, and this leaves it one look-up for each.
+    """
+    by_window, words = codes.lengths + codes.sizes, _words(data, ">u4")
+    widths = bytearray(8 * len(words))
+    by_byte = np.frombuffer(widths, np.uint8).reshape(-1, 8)
+    for at in range(0, len(words), _BATCH):
+        batch = words[at : at + _BATCH].astype(np.int64)
+        for bit in range(8):
+            by_byte[at : at + _BATCH, bit] = by_window.take(batch >> 16 - bit & 0xFFFF)
+    return widths
+
+
+def _block_starts(
+    pieces: list[bytes], unit: list[bytearray], units: int, interval: int
+) -> Iterator[int]:
+    """Yield each block's position in bits. `unit` has the widths for each block of a unit."""
+    at = 0
+    for number, piece in enumerate(pieces):
+        end = at + 8 * len(piece)
+        for widths in islice(cycle(unit), min(interval, units - number * interval) * len(unit)):
+            yield at
+            at += widths[at]
+        if not 0 <= end - at < 8:
+            raise RefusedError(_DAMAGED)
+        at = end
+
+
+def _differences(data: bytes, codes: _Codes, starts: np.ndarray) -> np.ndarray:
+    """Read the value that follows the code at each position (T.81, F.2.2.1)."""
+    bits = _words(data, ">i8")[starts >> 3] >> 32 - (starts & 7) & 0xFFFFFFFF
+    lengths, sizes = (row.take(bits >> 16).astype(np.int64) for row in codes)
+    mask = (1 << sizes) - 1
+    values = bits >> 32 - lengths - sizes & mask
+    return np.where(values > mask >> 1, values, values - mask)
+
+
+def _words(data: bytes, kind: str) -> np.ndarray:
+    """A view of the integer that starts at each byte."""
+    return np.ndarray((len(data) - 7,), kind, data, strides=(1,))
 
 
 def _plane(frame: Frame, member: int, means: np.ndarray) -> Image:

@@ -108,6 +108,14 @@ def test_block_means_match_libjpeg(options, grey):
     assert difference(means, expected) < 4  # colour is enlarged in another way
 
 
+@pytest.mark.parametrize("memory_mb", [1, 64])
+def test_a_hole_among_the_block_means_is_noticed(pixels, memory_mb):
+    data = camera_jpeg(picture(1024, 768), progressive=True)
+    at = header_of(data).scan_start + 2000
+    with pytest.raises(RefusedError, match="hole"):
+        pixels(data[:at] + bytes(600) + data[at + 600 :], min_side=96, memory_mb=memory_mb)
+
+
 def test_a_progressive_picture_is_decoded_within_the_memory_limit(pixels):
     image = picture(1024, 768)  # whose coefficients take 2.3 MB
     data = camera_jpeg(image, progressive=True)
