@@ -13,8 +13,9 @@ import numpy as np
 from numpy.random import Generator
 
 from dcmd.albums.blur import BLURRED_FROM
+from dcmd.albums.keeper import Contender, best_of
 from dcmd.albums.sharpness import edge_width
-from dcmd.base.images import Image
+from dcmd.base.images import Image, turned
 
 _FINE = 8  # Kernels are drawn this many times too large, so that their edges are smooth.
 
@@ -40,6 +41,16 @@ def _kernel(canvas: np.ndarray) -> np.ndarray:
     return kernel / kernel.sum()
 
 
+def stamped(image: Image, rng: Generator) -> Image:
+    """With a camera's date stamp in any corner, along either side."""
+    image = turned(image, 90 * int(rng.integers(4))).copy()
+    height, width = image.shape[:2]
+    scale, corner = width * rng.uniform(0.8, 1.6) / 1000, int(height * rng.uniform(0.88, 0.96))
+    (length, _), _ = cv2.getTextSize("2024/07/14", cv2.FONT_HERSHEY_SIMPLEX, 2 * scale, 1)
+    at = int(0.95 * width) - length, corner
+    return cv2.putText(image, "2024/07/14", at, cv2.FONT_HERSHEY_SIMPLEX, 2 * scale, (0, 140, 255))
+
+
 def cases(image: Image, rng: Generator) -> Iterator[tuple[str, Image]]:
     """Blur acts on light, and the sensor's noise and the JPEG's come after it."""
     light = cv2.LUT(image, np.linspace(0, 1, 256, dtype=np.float32) ** 2.2)
@@ -56,6 +67,15 @@ def cases(image: Image, rng: Generator) -> Iterator[tuple[str, Image]]:
     yield "defocus, radius 3 to 6 px", shot(through(defocus(rng.uniform(3, 6))))
     yield "shake, 9 to 20 px", shot(through(shake(rng.uniform(9, 20), rng)))
     yield "slight shake, 3 to 5 px", shot(through(shake(rng.uniform(3, 5), rng)))
+    blurred = through(shake(rng.uniform(9, 20), rng))
+    yield "shake, with a date stamp", stamped(shot(blurred), rng)
+    yield "shake, dark and noisy", shot(blurred / 8, grain=6)
+    lamps = np.where(rng.random(noise.shape) < 2e-4, np.float32(300), light / 8)
+    streaks = cv2.filter2D(lamps, -1, shake(rng.uniform(9, 20), rng))
+    yield "shake, at night with lamps", shot(streaks)
+    yield "sharp, at night with lamps", shot(cv2.filter2D(lamps, -1, defocus(1.2)))
+    yield "a little soft, radius 1.5 to 2 px", shot(through(defocus(rng.uniform(1.5, 2))))
+    yield "sharp, dark and noisy", shot(light / 8, grain=6)
     yield "sharp, 4 stops darker", shot(light / 16)
     y, x = np.indices(image.shape[:2], np.float32) / np.reshape(image.shape[:2], (2, 1, 1)) - 0.5
     subject = ((0.28 - np.hypot(x, y)) / 0.05).clip(0, 1).astype(np.float32)[..., None]
@@ -70,15 +90,23 @@ def cases(image: Image, rng: Generator) -> Iterator[tuple[str, Image]]:
     )
 
 
+def keeps_original(image: Image) -> bool:
+    small = cv2.resize(image, None, fx=2 / 3, fy=2 / 3, interpolation=cv2.INTER_AREA)
+    small = cv2.addWeighted(small, 1.5, cv2.GaussianBlur(small, (0, 0), 1), -0.5, 0)
+    pictures = enumerate((image, small))
+    return best_of([Contender(n, edge_width(p) or 0, p.size // 3, 0) for n, p in pictures]) == 0
+
+
 @click.command(help=__doc__)
 @click.argument("folders", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--every", default=1, help="Take every Nth photo.")
 def main(folders: tuple[Path, ...], every: int) -> None:
     cv2.setNumThreads(1)
-    rng, scores = np.random.default_rng(0), defaultdict(list)
+    rng, scores, kept = np.random.default_rng(0), defaultdict(list), []
     for path in [path for folder in folders for path in sorted(folder.rglob("*.webp"))][::every]:
         for name, image in cases(cv2.imread(str(path)), rng):
             scores[name].append(edge_width(image) or 0)
+        kept.append(keeps_original(cv2.imread(str(path))))
     limits = BLURRED_FROM + np.array([-0.4, -0.2, 0, 0.2, 0.4])
     print(f"{len(scores['untouched'])} photos; dcmd flags from {BLURRED_FROM}")
     print(f"{'% flagged from':32}", *(f"{limit:6.1f}" for limit in limits), "  % above untouched")
@@ -87,6 +115,7 @@ def main(folders: tuple[Path, ...], every: int) -> None:
         print(
             f"{name:32}", *shares, f"{100 * np.mean(np.greater(values, scores['untouched'])):7.1f}"
         )
+    print(f"Original preferred to a smaller, sharpened copy: {np.mean(kept):.1%}")
 
 
 if __name__ == "__main__":

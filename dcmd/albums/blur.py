@@ -13,7 +13,7 @@ from dcmd.config import Config
 from dcmd.formats.interface import Content
 from dcmd.process.folders import content_of
 
-BLURRED_FROM = 3.2
+BLURRED_FROM = 3.5
 """The score from which a photo counts as blurred."""
 _MOST_MEMORY_MB = 40
 
@@ -37,7 +37,7 @@ def unmeasured(catalogue: Catalogue, scope: Scope = EVERYTHING) -> list[int]:
 def measure(catalogue: Catalogue, config: Config, photo_ids: Iterable[int]) -> Iterator[Photo]:
     """Score each photo that has no score, and yield it. One that cannot be read stays unscored."""
     for photo in catalogue.photos(photo_ids):
-        if not catalogue.blur(photo.picture_hash):
+        if not (known := catalogue.blur(photo.picture_hash)) or known.is_outdated:
             with suppress(RefusedError), content_of(photo) as content:
                 score = score_content(content, config.decode_memory_mb)
                 catalogue.save(Blur(picture_hash=photo.picture_hash, score=score))

@@ -34,9 +34,10 @@ _SHOT = np.dtype(
     [
         *[(name, "i4") for name in ("id", "folder", "camera", "content")],
         ("numbered", "?"),
-        ("time", "f8"),
+        *[(name, "f8") for name in ("time", "offset", "day")],
     ]
 )
+"""Times are in seconds, and NaN where unknown. `day` is for a photo that has no time of day."""
 _Shots = NDArray[np.void]
 _Indices = NDArray[np.intp]
 _Content = tuple[str, tuple[str, ...]]
@@ -53,6 +54,8 @@ class Event:
     category: str | None
     photo_ids: list[int]
     """In the order in which they were taken."""
+    has_times: bool
+    """False where there is no date, or only a day."""
 
 
 def events(
@@ -70,7 +73,8 @@ def events(
     for run in _runs_of_unset_clocks(shots):
         is_dated[run] = False
         undated += _split(shots, run)
-    dated = _split(shots, np.flatnonzero(is_dated))
+    _move_to_utc(shots, np.flatnonzero(is_dated))
+    dated = _adopt_by_day(shots, _split(shots, np.flatnonzero(is_dated)))
     dated, strays = _adopt_undated(shots, dated)
     undated += _cut(strays, np.diff(shots["folder"][strays]) != 0)
 
@@ -83,8 +87,11 @@ def events(
 
 
 def seconds(taken: str | None) -> float:
-    """A capture time as a number, or NaN. It has no time zone, and is given none."""
-    return (datetime.fromisoformat(taken) - _EPOCH).total_seconds() if taken else np.nan
+    """A capture time by the camera's clock as a number. NaN if there is none, or only a day."""
+    has_time = taken and "T" in taken
+    return (
+        (datetime.fromisoformat(taken) - _EPOCH).total_seconds() if taken and has_time else np.nan
+    )
 
 
 def _read(
@@ -92,9 +99,9 @@ def _read(
 ) -> Iterator[tuple[Any, ...]]:
     folders: dict[object, int] = defaultdict(count().__next__)
     cameras: dict[object, int] = defaultdict(count().__next__)
-    fields = "id", "volume", "path", "category", "subjects", "taken", "camera", "camera_serial"
-    rows = scope.rows(catalogue, *fields, order="path")
-    for photo_id, volume, path, category, subjects, taken, *camera in rows:
+    fields = "id", "volume", "path", "category", "subjects", "taken", "utc_offset"
+    rows = scope.rows(catalogue, *fields, "camera", "camera_serial", order="path")
+    for photo_id, volume, path, category, subjects, taken, offset, *camera in rows:
         folder, name = os.path.split(path)
         yield (
             photo_id,
@@ -103,6 +110,8 @@ def _read(
             contents[category or OTHER, subjects],
             _NUMBERED_BY_CAMERA.fullmatch(name) is not None,
             seconds(taken),
+            np.nan if offset is None else 60 * offset,
+            seconds(f"{taken}T00:00") if taken and "T" not in taken else np.nan,
         )
 
 
@@ -129,6 +138,17 @@ def _runs_of_unset_clocks(shots: _Shots) -> Iterator[_Indices]:
             yield timed[run]
 
 
+def _move_to_utc(shots: _Shots, members: _Indices) -> None:
+    """A clock that states no zone is taken to be in that of the closest photo that does."""
+    time, offset = shots["time"], shots["offset"]
+    stated = members[~np.isnan(offset[members])]
+    stated = stated[np.argsort(time[stated], kind="stable")]
+    unstated = members[np.isnan(offset[members])]
+    halfways = (time[stated][1:] + time[stated][:-1]) / 2
+    offset[unstated] = offset[stated[halfways.searchsorted(time[unstated])]] if len(stated) else 0
+    time[members] -= offset[members]
+
+
 def _split(shots: _Shots, members: _Indices) -> list[_Indices]:
     members = members[np.argsort(shots["time"][members], kind="stable")]
     gaps = np.diff(shots["time"][members])
@@ -139,12 +159,39 @@ def _split(shots: _Shots, members: _Indices) -> list[_Indices]:
     return _cut(members, gaps > (_BREAK_IN_PACES * pace).clip(SHORTEST_BREAK, LONGEST_PAUSE))
 
 
+def _adopt_by_day(shots: _Shots, dated: list[_Indices]) -> list[_Indices]:
+    """Photos that have only a day join that day's largest event, or make one of their own."""
+    by_day = np.flatnonzero(~np.isnan(shots["day"]))
+    by_day = by_day[np.argsort(shots["day"][by_day], kind="stable")]
+    largest = {
+        day: number
+        for number in sorted(range(len(dated)), key=lambda number: len(dated[number]))
+        for day in np.unique(_local_times(shots[dated[number]]) // _DAY * _DAY).tolist()
+    }
+    grown = list(dated)
+    for members in _cut(by_day, np.diff(shots["day"][by_day]) != 0):
+        if (number := largest.get(shots["day"][members[0]])) is None:
+            grown.append(members)
+        else:
+            grown[number] = np.r_[grown[number], members]
+    return sorted(grown, key=lambda members: _local_times(shots[members])[0])
+
+
+def _local_times(shots: _Shots) -> NDArray[np.float64]:
+    """An event's times in order, in the zone of most of its photos. Failing any, its days."""
+    timed = shots[~np.isnan(shots["time"])]
+    if not len(timed):
+        return np.asarray(shots["day"][~np.isnan(shots["day"])])
+    offsets, counts = np.unique(timed["offset"], return_counts=True)
+    return np.asarray(timed["time"] + offsets[counts.argmax()])
+
+
 def _adopt_undated(shots: _Shots, dated: list[_Indices]) -> tuple[list[_Indices], _Indices]:
     """Give an event the dateless files that lie between two of its own. Return the rest too."""
     event_of = np.full(len(shots), -1)
     for number, members in enumerate(dated):
         event_of[members] = number
-    dateless = np.flatnonzero(np.isnan(shots["time"]))
+    dateless = np.flatnonzero(np.isnan(shots["time"]) & np.isnan(shots["day"]))
     followers: dict[int, _Indices] = {}
     for run in _cut(dateless, np.diff(dateless) > 1):
         before, after = int(run[0]) - 1, int(run[-1]) + 1
@@ -178,12 +225,12 @@ def _event(
     subjects = Counter(word for _, subjects in shown for word in map(label, subjects) if word)
     category, subject = (_main(counts, len(shots)) for counts in (categories, subjects))
     subject = subject or (category and label(category))
-    start = _moment(np.nanmin(shots["time"])) if is_dated else None
-    end = _moment(np.nanmax(shots["time"])) if is_dated else None
+    start, end = map(_moment, _local_times(shots)[[0, -1]]) if is_dated else (None, None)
     name = f"{start.date() if start else 'undated'} {subject or ''}".strip()
     names[name] += 1
     suffix = f" ({names[name]})" if names[name] > 1 else ""
-    return Event(name + suffix, start, end, category, shots["id"].tolist())
+    has_times = is_dated and not np.isnan(shots["time"]).all()
+    return Event(name + suffix, start, end, category, shots["id"].tolist(), has_times)
 
 
 def _main(counts: Counter[str], photos: int) -> str | None:
@@ -191,4 +238,5 @@ def _main(counts: Counter[str], photos: int) -> str | None:
 
 
 def _moment(time: float) -> datetime:
-    return _EPOCH + min(timedelta(seconds=int(time)), datetime.max - _EPOCH)
+    since = max(timedelta(seconds=int(time)), datetime.min - _EPOCH)
+    return _EPOCH + min(since, datetime.max - _EPOCH)

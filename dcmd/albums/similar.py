@@ -12,6 +12,7 @@ import numpy as np
 from dcmd.albums.alignment import agreement
 from dcmd.albums.blur import blur_of
 from dcmd.albums.events import seconds
+from dcmd.albums.keeper import Contender, best_of
 from dcmd.albums.likeness import outline, place
 from dcmd.albums.neighbours import nearest, unit
 from dcmd.catalogue.database import Catalogue
@@ -84,9 +85,10 @@ def similar_groups(catalogue: Catalogue, scope: Scope = EVERYTHING) -> list[Simi
 
 
 def sharpest(catalogue: Catalogue, photo_ids: list[int]) -> int | None:
-    measured = ((photo.id, blur_of(catalogue, photo)) for photo in catalogue.photos(photo_ids))
-    scores = {photo_id: score for photo_id, score in measured if score is not None}
-    return min(scores, key=scores.__getitem__, default=None)
+    measured = ((photo, blur_of(catalogue, photo)) for photo in catalogue.photos(photo_ids))
+    return best_of(
+        [Contender(p.id or 0, blur, p.width * p.height, p.size) for p, blur in measured if blur]
+    )
 
 
 def is_retake(a: Appearance | None, b: Appearance | None) -> bool:
@@ -118,8 +120,8 @@ def _candidates(catalogue: Catalogue, scope: Scope) -> Iterator[tuple[int, int]]
             by_model[model].add(photo_id, scene)
         if not scene or len(models) > 1:  # Only sketches can link the photos of two models.
             outlines.add(photo_id, outline(sketch).tobytes())
-        if taken:
-            timed.append((seconds(taken), photo_id))
+        if not np.isnan(time := seconds(taken)):
+            timed.append((time, photo_id))
     for (earlier, a), (later, b) in pairwise(sorted(timed)):
         if later - earlier <= _BURST_SECONDS:
             yield a, b

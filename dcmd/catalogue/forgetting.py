@@ -55,6 +55,6 @@ def _drop_verdicts(catalogue: Catalogue, source_hash: bytes) -> None:
 _FACTS_OF_THE_FILE = (
     *("volume", "path", "mount", "inode", "mtime_ns", "picture_hash", "content_hash"),
     *("original_hash", "original_mtime_ns", "size", "width", "height", "orientation", "camera"),
-    *("camera_serial", "taken", "sketch", "turned", "presumed_turn", "keywords", "undo"),
-    "id",
+    *("camera_serial", "taken", "utc_offset", "sketch", "turned", "presumed_turn", "keywords"),
+    *("undo", "id"),
 )

@@ -51,7 +51,9 @@ class Photo:
     camera: str
     camera_serial: str
     taken: str | None
-    """ISO 8601, by the camera's clock."""
+    """ISO 8601, by the camera's clock or else from the file's name, which may give only a day."""
+    utc_offset: int | None = None
+    """In minutes."""
 
     model: str = ""
     """The model that gave the fields from here to `confidence`."""
@@ -194,3 +196,5 @@ class Blur:
     picture_hash: bytes
     score: float | None
     """Lower is sharper. None if the picture has no edges to judge by."""
+    is_outdated: bool = False
+    """Whether an earlier release measured it. The score serves until it is measured again."""

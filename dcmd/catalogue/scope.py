@@ -119,7 +119,7 @@ class Scope:
         return self._where(condition, least, is_blurred)
 
     def without_blur(self) -> Self:
-        return self._where("blur.picture_hash IS NULL")
+        return self._where("ifnull(is_outdated, 1)")
 
     def with_likely_copies(self) -> Self:
         repeated = "SELECT picture_hash FROM photos GROUP BY picture_hash HAVING count(*) > 1"

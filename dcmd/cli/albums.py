@@ -14,7 +14,7 @@ from dcmd.albums.events import Event, events
 from dcmd.albums.mood import choose_tracks, mood_of, write_playlist
 from dcmd.albums.similar import sharpest, similar_groups
 from dcmd.base.errors import DcmdError
-from dcmd.base.text import counted
+from dcmd.base.text import counted, printable
 from dcmd.catalogue.database import Catalogue
 from dcmd.catalogue.scope import EVERYTHING, Scope
 from dcmd.cli import listing
@@ -39,6 +39,7 @@ class _Group:
     name: str | None = None
     """A group with a name is one line of the table. The others list their photos."""
     details: dict[str, str | None] = field(default_factory=dict)
+    span: str = ""
     sharpest: int | None = None
 
 
@@ -128,7 +129,7 @@ def _groups(
                     "category": album.category,
                     "mood": mood_of(catalogue, album.photo_ids),
                 }
-                yield _Group(album.photo_ids, album.name, details)
+                yield _Group(album.photo_ids, album.name, details, _span(album))
         case "colours":
             yield from (_Group(g.photo_ids, g.name) for g in colour_groups(catalogue, scope))
         case "copies":
@@ -144,18 +145,21 @@ def _groups(
                 yield _Group(photo_ids)
 
 
+def _span(event: Event) -> str:
+    if not (event.start and event.end and event.has_times):
+        return ""
+    day = "" if event.end.date() == event.start.date() else f"{event.end.date()} "
+    return f"{event.start:%H:%M} to {day}{event.end:%H:%M}"
+
+
 def _print_tables(sections: dict[str, Iterator[_Group]], locate: Locator) -> None:
     for number, (kind, groups) in enumerate(sections.items()):
         print("\n" * (number > 0) + _HEADINGS[kind], flush=True)
         printed = 0
         for printed, group in enumerate(groups, 1):
             if group.name:
-                start, end, mood = (
-                    group.details.get(key) or "" for key in ("start", "end", "mood")
-                )
-                span = f"{start[11:16]} to {end[11 if end[:10] == start[:10] else 0 : 16]}"
-                cells = f"{group.name:26} {len(group.photo_ids):6}  {mood:9}  {span * bool(start)}"
-                print(f"  {cells.replace('T', ' ')}".rstrip())
+                name, mood = printable(group.name), group.details.get("mood") or ""
+                print(f"  {name:26} {len(group.photo_ids):6}  {mood:9}  {group.span}".rstrip())
                 continue
             if printed > 1:
                 print()

@@ -34,6 +34,9 @@ class Facts:
     model: str = ""
     serial: str = ""
     taken: datetime | None = None
+    """By the camera's clock."""
+    utc_offset: int | None = None
+    """The minutes by which that clock was ahead of UTC."""
     edited: bool = False
     """Whether software other than the camera's seems to have saved the picture."""
     keywords: tuple[str, ...] = ()

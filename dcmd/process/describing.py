@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+from dcmd.base.dates import date_in_name
 from dcmd.base.orientation import displayed_size
 from dcmd.catalogue.records import Photo
 from dcmd.disk.volumes import FAT_TYPES
@@ -18,6 +19,7 @@ def describe(family: Family, earlier: Photo | None = None) -> Photo:
     content, status, (volume, path) = family.content, family.status, family.place.key
     facts, orientation = content.facts, family.orientation
     width, height = displayed_size(facts.width, facts.height, orientation)
+    taken = facts.taken or date_in_name(family.place.path.name)
     fields: dict[str, Any] = {
         "volume": volume,
         "path": path,
@@ -34,7 +36,8 @@ def describe(family: Family, earlier: Photo | None = None) -> Photo:
         "orientation": orientation,
         "camera": facts.camera,
         "camera_serial": facts.serial,
-        "taken": facts.taken.isoformat() if facts.taken else None,
+        "taken": taken.isoformat() if taken else None,
+        "utc_offset": facts.utc_offset,
     }
     if earlier:
         return replace(earlier, **fields)

@@ -40,7 +40,8 @@ def moved_and_changed(family: Family, copies: Sequence[Photo]) -> Photo | None:
     taken = now.facts.taken.isoformat() if now.facts.taken else None
     if any(photo.original_hash == now.content_hash for photo in copies):
         return None
-    gone = [p for p in copies if (p.camera, p.taken) == (now.facts.camera, taken) and has_gone(p)]
+    same_shot = (p for p in copies if p.camera == now.facts.camera and taken in (None, p.taken))
+    gone = list(filter(has_gone, same_shot))
     return gone[0] if len(gone) == 1 else None
 
 

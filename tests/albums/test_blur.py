@@ -88,3 +88,17 @@ def test_nothing_is_read_while_the_daemon_works(catalogue, add, tmp_path, monkey
     monkeypatch.setattr(status, "read_status", lambda _: busy)
     measure_blur(catalogue, Config(state_dir=tmp_path), EVERYTHING)
     assert blur.unmeasured(catalogue) == [photo]
+
+
+@pytest.mark.parametrize("quarters", range(4))
+def test_a_date_stamp_does_not_make_a_photo_sharp(quarters):
+    font = cv2.FONT_HERSHEY_SIMPLEX
+    stamped = cv2.putText(soft(shapes()), "2024/07/14 15:30", (190, 280), font, 0.6, (0, 140, 255))
+    assert is_flagged(np.rot90(stamped, quarters).copy())
+
+
+def test_streaks_of_light_do_not_make_a_photo_sharp():
+    night = soft(shapes()) // 2
+    for x, y in np.random.default_rng(0).integers(20, 280, (30, 2)).tolist():
+        cv2.line(night, (x, y), (x + 15, y + 6), (255, 255, 255), 2)
+    assert is_flagged(night)

@@ -157,3 +157,11 @@ def test_a_folder_that_is_not_catalogued_gets_a_hint(dcmd, card, tmp_path, comma
 )
 def test_bad_input_names_its_cause(dcmd, holiday, words, exit_code, cause):
     assert cause in dcmd(*words.split(), exit_code=exit_code).stderr
+
+
+def test_an_events_name_is_printed_as_it_is(dcmd, add):
+    add(taken=datetime(2024, 9, 1, 23, 50), category="Trains")
+    add(taken=datetime(2024, 9, 2, 0, 10), category="Trains")
+    line = dcmd("albums", "--only", "events").stdout.splitlines()[1]
+    assert line.startswith("  2024-09-01 Trains ")
+    assert line.endswith("23:50 to 2024-09-02 00:10")

@@ -85,3 +85,21 @@ def test_new_year_fireworks_keep_their_date(catalogue, shoot):
 def test_the_ends_of_the_calendar(catalogue, add):
     add(taken=datetime.max), add(taken=datetime(1, 2, 3))
     assert [event.name for event in events(catalogue)] == ["0001-02-03", "9999-12-31"]
+
+
+def test_clocks_in_two_zones_make_one_event(catalogue, shoot):
+    phone = shoot(NOON, 3, camera="phone", utc_offset=540)
+    left_on_home_time = shoot(NOON - timedelta(hours=14, seconds=-30), 2, utc_offset=-300)
+    without_zone = shoot(NOON + timedelta(minutes=9), 1, camera="old")
+    [event] = events(catalogue)
+    assert event.photo_ids[:2] == [phone[0], left_on_home_time[0]]
+    assert event.photo_ids[-1:] == without_zone
+    assert (event.name, event.start) == ("2024-07-14", NOON)
+
+
+def test_a_photo_with_only_a_day_joins_that_days_largest_event(catalogue, add, shoot):
+    earlier, same_day = add("wa/a.jpg", taken="2024-01-01"), add("wa/b.jpg", taken="2024-07-14")
+    morning, evening = shoot(NOON - timedelta(hours=9), 2), shoot(NOON + timedelta(hours=9), 3)
+    assert members(catalogue) == [[earlier], morning, [*evening, same_day]]
+    first = events(catalogue)[0]
+    assert (first.name, first.has_times) == ("2024-01-01", False)

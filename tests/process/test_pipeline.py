@@ -4,6 +4,7 @@ import shutil
 import threading
 from concurrent.futures import Future
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -221,3 +222,11 @@ def test_a_decoders_warning_is_a_reason_on_its_file(run, card, capfd):
     assert (first.turn, second.reason) == (90, None)
     assert "extraneous bytes" in first.reason
     assert capfd.readouterr().err == ""
+
+
+def test_a_photo_is_dated_by_its_exif_or_else_by_its_name(run, card, config):
+    noon = {"taken": datetime(2023, 1, 2, 12), "utc_offset": "-03:30"}
+    run(shoot(card / "IMG-20240714-WA0001.jpg"), shoot(card / "20240714.jpg", seed=1, **noon))
+    with Catalogue(config.state_dir) as catalogue:
+        dates = [(photo.taken, photo.utc_offset) for photo in catalogue.photos([1, 2])]
+    assert dates == [("2024-07-14", None), ("2023-01-02T12:00:00", -210)]

@@ -5,6 +5,7 @@ ALTER TABLE photos RENAME TO old_photos;
 ALTER TABLE edits RENAME TO undo_records;
 ALTER TABLE examples RENAME COLUMN picture TO picture_hash;
 ALTER TABLE blur RENAME COLUMN picture TO picture_hash;
+ALTER TABLE blur ADD COLUMN is_outdated BOOLEAN NOT NULL DEFAULT 1;
 DROP TABLE cameras_with_sensor;
 
 CREATE TABLE photos (
@@ -14,7 +15,8 @@ CREATE TABLE photos (
     picture_hash BLOB NOT NULL, content_hash BLOB NOT NULL, whole_picture_hash BLOB,
     original_hash BLOB NOT NULL, original_mtime_ns INTEGER,
     size INTEGER NOT NULL, width INTEGER NOT NULL, height INTEGER NOT NULL,
-    orientation INTEGER NOT NULL, camera TEXT NOT NULL, camera_serial TEXT NOT NULL, taken TEXT,
+    orientation INTEGER NOT NULL, camera TEXT NOT NULL, camera_serial TEXT NOT NULL,
+    taken TEXT, utc_offset INTEGER,
     model TEXT NOT NULL, category TEXT, category_confidence REAL, subjects WORDS NOT NULL,
     best_turn INTEGER, confidence REAL,
     review BOOLEAN NOT NULL, doubt REAL NOT NULL,

@@ -25,9 +25,10 @@ PROCESSING_SOFTWARE, XP_KEYWORDS, MAKER_NOTE = 0x0B, 0x9C9E, 0x927C
 PIXEL_WIDTH, PIXEL_HEIGHT, SERIAL = 0xA002, 0xA003, 0xA431
 _PHOTO_IFD = 0x8769
 _CHILDREN = (_PHOTO_IFD, 0x8825, 0xA005, 0x14A)  # and GPS, interoperability, sub-image
-_TAKEN, _TAKEN_SUBSECONDS = 0x9003, 0x9291
+_TAKEN, _TAKEN_SUBSECONDS, _TAKEN_OFFSET, _CHANGED_OFFSET = 0x9003, 0x9291, 0x9011, 0x9010
 
 _DATE = re.compile(r"(\d{4})\D(\d\d)\D(\d\d)\D(\d\d)\D(\d\d)\D(\d\d)", re.ASCII)
+_OFFSET = re.compile(r"([-+])(0\d|1[0-4]):?([0-5]\d)", re.ASCII)
 
 # Maker notes whose offsets count from the note, plus this much, and not from the TIFF header.
 _OWN_BASE = {
@@ -108,6 +109,13 @@ class Exif:
             return datetime(year, month, day, hour, minute, second, micro)
         except ValueError:  # a clock that was never set gives zeros
             return None
+
+    @property
+    def utc_offset(self) -> int | None:
+        texts = (self.tiff.text(self.photo, tag) for tag in (_TAKEN_OFFSET, _CHANGED_OFFSET))
+        for sign, hours, minutes in (m.groups() for m in map(_OFFSET.match, texts) if m):
+            return int(sign + "1") * (60 * int(hours) + int(minutes))
+        return None
 
     @property
     def windows_keywords(self) -> list[str]:

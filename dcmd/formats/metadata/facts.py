@@ -76,6 +76,7 @@ class Metadata:
             model=model,
             serial=self._text(tags.SERIAL),
             taken=next(filter(None, (exif.taken for exif in self.exifs)), None),
+            utc_offset=next((exif.utc_offset for exif in self.exifs if exif.taken), None),
             edited=edited,
             keywords=self.keywords,
             keyword_paths=self.keyword_paths,

@@ -24,10 +24,12 @@ Name = tuple[str, str]
 ORIENTATION = (TIFF, "Orientation")
 
 PADDING = 200  # enough for a later change of category to leave the size alone
+# dc:format keeps the packet alive when another program takes the keywords out. Without it the file
+# could return to its original bytes, and a photo that its owner turned back would look untouched.
 BLANK_PACKET = (
     '<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>\n'
     f'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="{RDF}">'
-    f'<rdf:Description rdf:about="" xmlns:dc="{DC}" xmlns:lr="{LR}">'
+    f'<rdf:Description rdf:about="" xmlns:dc="{DC}" xmlns:lr="{LR}" dc:format="image/jpeg">'
     f'</rdf:Description></rdf:RDF></x:xmpmeta>{" " * PADDING}\n<?xpacket end="w"?>'
 ).encode()
 

@@ -110,6 +110,7 @@ def camera_jpeg(
     serial=None,
     software=None,
     taken=None,
+    utc_offset=None,
     thumbnail=None,
     exif_padding=0,
     xmp=None,
@@ -132,6 +133,8 @@ def camera_jpeg(
     photo = [(0xA431, ASCII, serial)] if serial else []
     if taken:
         photo += [(0x9003, ASCII, f"{taken:%Y:%m:%d %H:%M:%S}"), (0x9291, ASCII, f"{taken:%f}")]
+    if utc_offset:
+        photo += [(0x9011, ASCII, utc_offset)]
     head = []
     if main or photo or thumbnail:
         photo += [(0xA002, LONG, image.shape[1]), (0xA003, LONG, image.shape[0])]

@@ -1,0 +1,28 @@
+"""Dates in file names, for photos that a messenger or an editor has stripped of their EXIF."""
+
+import re
+from datetime import date, datetime
+
+_DATED = re.compile(
+    r"(?<![0-9])(19[5-9]\d|20[0-4]\d)([-_.]?)(\d\d)\2(\d\d)"
+    r"(?:(?:[-_T ]| at )?(\d\d|\d(?=\.))([-_.:]?)(\d\d)\6(\d\d)(?:\d{3})?(?:\s?([AP])M)?)?(?![0-9])",
+    re.IGNORECASE,
+)
+_HASH = re.compile(
+    r"[0-9a-f]{8}-[0-9a-f]{4}-[-0-9a-f]{22}|(?=\d*[a-f])[0-9a-f]{16,}", re.IGNORECASE
+)
+
+
+def date_in_name(name: str) -> date | None:
+    """A day, as in IMG-20240714-WA0001.jpg, or a `datetime`, as in IMG_20240714_153000.jpg."""
+    for found in _DATED.finditer(_HASH.sub("", name)):
+        year, _, month, day, hour, _, minute, second, half = found.groups()
+        try:
+            named = date(int(year), int(month), int(day))
+        except ValueError:
+            continue
+        if hour and max(int(minute), int(second)) < 60 and int(hour) < 24:
+            hours = int(hour) % 12 + 12 * (half.upper() == "P") if half else int(hour)
+            return datetime(named.year, named.month, named.day, hours, int(minute), int(second))
+        return named
+    return None
