@@ -88,10 +88,9 @@ def events(
 
 def seconds(taken: str | None) -> float:
     """A capture time by the camera's clock as a number. NaN if there is none, or only a day."""
-    has_time = taken and "T" in taken
-    return (
-        (datetime.fromisoformat(taken) - _EPOCH).total_seconds() if taken and has_time else np.nan
-    )
+    if not taken or "T" not in taken:
+        return np.nan
+    return (datetime.fromisoformat(taken) - _EPOCH).total_seconds()
 
 
 def _read(

@@ -3,14 +3,10 @@
 import re
 from datetime import date, datetime
 
-_DATED = re.compile(
-    r"(?<![0-9])(19[5-9]\d|20[0-4]\d)([-_.]?)(\d\d)\2(\d\d)"
-    r"(?:(?:[-_T ]| at )?(\d\d|\d(?=\.))([-_.:]?)(\d\d)\6(\d\d)(?:\d{3})?(?:\s?([AP])M)?)?(?![0-9])",
-    re.IGNORECASE,
-)
-_HASH = re.compile(
-    r"[0-9a-f]{8}-[0-9a-f]{4}-[-0-9a-f]{22}|(?=\d*[a-f])[0-9a-f]{16,}", re.IGNORECASE
-)
+_DAY = r"(19[5-9]\d|20[0-4]\d)([-_.]?)(\d\d)\2(\d\d)"
+_TIME = r"(\d\d|\d(?=\.))([-_.:]?)(\d\d)\6(\d\d)(?:\d{3})?(?:\s?([AP])M)?"
+_DATED = re.compile(rf"(?<!\d){_DAY}(?:(?:[-_T ]| at )?{_TIME})?(?!\d)", re.IGNORECASE)
+_HASH = re.compile(r"(?i)[\da-f]{8}-[\da-f]{4}-[-\da-f]{22}|(?=\d*[a-f])[\da-f]{16,}")
 
 
 def date_in_name(name: str) -> date | None:

@@ -60,7 +60,9 @@ def recall(catalogue: Catalogue, family: Family, here: Photo | None) -> History:
     else:
         history = _since(catalogue, family, picture, replace(earlier, pending_undo=None))
         if not (is_proven or family.own_keywords):
-            history = replace(history, photo=_unproven(history.photo))
+            photo = _unproven(history.photo)
+            # The record stays with the file that it is about, which may only have been renamed.
+            history = replace(history, photo=photo if earlier is here else replace(photo, id=None))
     source_hash = picture.source_hash
     return replace(
         history,

@@ -193,6 +193,10 @@ class Undo:
 
     def _report(self) -> None:
         if self._outcome.status == "changed":
+            self._outcome.turn, self._outcome.keywords = (
+                0,
+                (),
+            )  # A step on the way may have had any.
             self._outcome.report_change(self._photo, self._current())
 
     def _record_progress(self) -> None:

@@ -1,8 +1,16 @@
+import os
+from itertools import count
+
 import numpy as np
 
 from dcmd.base.images import turned
+from dcmd.base.orientation import compose
+from dcmd.base.splice import spliced
 from dcmd.formats.jpeg.header import read_header
-from tests.formats.jpeg.make import camera_jpeg, picture
+from dcmd.formats.registry import read_content
+from tests.formats.jpeg.make import camera_jpeg, picture, segment
+
+_TIMES = count(10**18 + 1, 3600 * 10**9)
 
 
 def shoot(path, needs=0, seed=0, **metadata):
@@ -25,3 +33,28 @@ def shoot_faint(path, needs, odds, seed=0, **metadata):
 def header_of(path):
     with path.open("rb") as file:
         return read_header(file)
+
+
+def shown(path):
+    """The orientation and the keywords in a file."""
+    facts = header_of(path).facts
+    return facts.orientation, facts.keywords
+
+
+def edit_elsewhere(path, turn=0, remove=(), comment=b""):
+    """Change a file as another program would."""
+    with path.open("rb") as file:
+        content = read_content(file, path.name)
+        orientation = compose(content.facts.orientation, turn) if turn else None
+        data = b"".join(spliced(file, content.plan_edit(orientation, remove=remove).splices))
+    if comment:
+        at = data.index(b"\xff\xdb")
+        data = data[:at] + segment(0xFE, comment) + data[at:]
+    path.write_bytes(data)
+    touch(path)
+
+
+def touch(path):
+    """A time that no other file has, however coarse the clock."""
+    os.utime(path, ns=(next(_TIMES),) * 2)
+    return path

@@ -1,4 +1,4 @@
-"""A photo is known by its content, and what people did to it is final."""
+"""The rules of docs/memory.md, one by one."""
 
 import os
 import shutil
@@ -9,9 +9,11 @@ import pytest
 
 from dcmd.base.images import turned
 from dcmd.catalogue.database import Catalogue
+from dcmd.catalogue.scope import EVERYTHING
+from dcmd.process.missing import forget_missing
 from tests import needs
 from tests.formats.jpeg.make import camera_jpeg
-from tests.process.scenes import header_of, shoot
+from tests.process.scenes import header_of, shoot, touch
 
 
 def exiftool(path, *changes):
@@ -111,13 +113,78 @@ def test_a_correction_refuses_a_file_other_than_the_one_seen(run, card, person, 
     assert header_of(photo).orientation == 1
 
 
-def test_an_original_put_back_is_not_turned_again(run, card):
+def test_a_nightly_copy_from_the_card_is_fixed_every_night(run, card, person, tmp_path):
+    on_card = touch(shoot(tmp_path / "a.jpg", 90))
+    for _ in range(3):
+        assert run(shutil.copy2(on_card, card / "a.jpg")).turn == 90
+    person.undo(card / "a.jpg")
+    assert (card / "a.jpg").read_bytes() == on_card.read_bytes()
+
+
+def test_an_original_put_back_at_another_time_is_asked_about_until_answered(run, card, person):
     photo = shoot(card / "a.jpg", 90)
     run(photo)
-    outcome = run(shoot(photo, 90))
-    assert (outcome.turn, outcome.review) == (0, True)
-    assert run(shoot(photo, 90)).turn == 0
-    assert run(photo, again=True).turn == 0
+    for _ in range(3):
+        outcome = run(touch(shoot(photo, 90)))
+        assert (outcome.turn, outcome.review) == (0, True)
+    person.correct(photo, category="water")
+    assert run(photo, again=True).review
+    person.correct(photo)
+    assert not run(photo, again=True).review
+
+
+def test_the_original_at_another_place_is_fixed(run, card):
+    run(shoot(card / "a.jpg", 90))
+    assert run(touch(shoot(card / "b.jpg", 90))).turn == 90
+
+
+@needs.program("exiftool")
+def test_a_copy_that_its_owner_turned_back_is_asked_about(run, card):
+    run(shoot(card / "a.jpg", 90, orientation=1))
+    copy = shutil.copy(card / "a.jpg", card / "b.jpg")
+    exiftool(copy, "-Orientation#=1", "-XMP:Subject=", "-XMP:HierarchicalSubject=")
+    outcome = run(copy)
+    assert (outcome.status, outcome.review) == ("unchanged", True)
+
+
+def test_a_verdict_turns_the_backup_too(run, card, person):
+    photo, backup = (shoot(card / name, 90) for name in ("a.jpg", "backup.jpg"))
+    assert all(outcome.review for outcome in run(photo, backup, caution="always-ask"))
+    person.correct(photo, 180)
+    outcome = run(backup, caution="always-ask")
+    assert (outcome.turn, outcome.review) == (180, False)
+
+
+def test_a_refused_change_leaves_no_verdict(run, card, person):
+    photo = shoot(card / "a.jpg", 90)
+    run(photo, caution="always-ask")
+    photo.chmod(0o444)
+    assert person.correct(photo, 180, "water").status == "skipped"
+    photo.chmod(0o644)
+    outcome = run(photo, caution="always-ask", again=True)
+    assert (outcome.review, outcome.category) == (True, "mountains")
+
+
+def test_forget_starts_over_and_keeps_undo(run, card, person):
+    undone, edited = shoot(card / "a.jpg", 90), shoot(card / "b.jpg", 90, seed=1)
+    original = edited.read_bytes()
+    run(undone, edited)
+    person.undo(undone)
+    assert [person.forget(photo).status for photo in (undone, edited)] == ["changed"] * 2
+    assert [outcome.turn for outcome in run(undone, edited)] == [90, 0]
+    person.undo(edited)
+    assert edited.read_bytes() == original
+
+
+def test_forget_missing_drops_what_was_deleted_and_follows_what_was_moved(run, card, config):
+    deleted, moved = shoot(card / "secret.jpg", 90), shoot(card / "b.jpg", 90, seed=1)
+    run(deleted, moved)
+    deleted.unlink()
+    moved.rename(card / "c.jpg")
+    assert forget_missing(config, EVERYTHING, dry_run=False) == [deleted]
+    with Catalogue(config.state_dir) as catalogue:
+        assert catalogue.totals().photos == 1
+    assert not any(b"secret" in file.read_bytes() for file in config.state_dir.glob("catalogue*"))
 
 
 @needs.program("exiftool")

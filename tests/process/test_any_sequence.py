@@ -1,0 +1,163 @@
+"""The rules of docs/memory.md hold through seeded sequences of commands and outside changes."""
+
+import random
+import shutil
+from dataclasses import dataclass, replace
+from itertools import count
+
+import pytest
+
+from dcmd.base.orientation import turn_between
+from dcmd.catalogue.database import Catalogue
+from dcmd.catalogue.scope import Scope
+from tests.process.scenes import edit_elsewhere, shoot, shown, touch
+
+NEEDS = (90, 180, 0)
+"""The turn that each picture needs."""
+LEAVE = "leave"
+
+
+@dataclass
+class File:
+    """What really happened to it, which dcmd has to work out."""
+
+    picture: int
+    original: bytes | None
+    """None once another program has changed it after dcmd."""
+    turned: int = 0
+    """dcmd's degrees."""
+    is_turned_outside: bool = False
+    is_copy: bool = False
+    """Then dcmd may lack the proof that it needs to act."""
+    comments: tuple[bytes, ...] = ()
+
+
+class World:
+    def __init__(self, seed, folder, camera, run, person, config):
+        self.random, self.run_on, self.person, self.config = (
+            random.Random(seed),
+            run,
+            person,
+            config,
+        )
+        self.names = (folder / f"{number}.jpg" for number in count())
+        self.card = [
+            touch(shoot(camera / f"{n}.jpg", needs, n, orientation=1))
+            for n, needs in enumerate(NEEDS)
+        ]
+        self.files, self.verdicts = {}, {}
+
+    def step(self):
+        steps = [self.run] * 4 + [self.turn, self.undo, self.undo, self.forget]
+        steps += [self.copy_in, self.copy, self.rename, self.rate, self.turn_outside]
+        step = self.random.choice(steps) if self.files else self.copy_in
+        path = self.random.choice(sorted(self.files) or [None])
+        print(step.__name__, path and path.name)
+        step(path)
+        for path, file in self.files.items():
+            data = path.read_bytes()
+            assert data.endswith(self.card[file.picture].read_bytes()[-3000:])
+            assert all(comment in data for comment in file.comments)
+
+    def reported(self, path, command):
+        """Every command reports what it did to the file, no more and no less."""
+        before, (orientation, keywords) = path.read_bytes(), shown(path)
+        outcome = command(path)
+        assert outcome.status != "failed", outcome.reason
+        assert (outcome.status == "changed") == (path.read_bytes() != before)
+        assert outcome.turn == turn_between(orientation, shown(path)[0])
+        assert set(outcome.keywords) == set(shown(path)[1]) - set(keywords)
+        self.files[path].turned = (self.files[path].turned + outcome.turn) % 360
+        return outcome
+
+    def run(self, path):
+        file, again = self.files[path], self.random.random() < 0.3
+        verdict, is_fresh = self.verdicts.get(file.picture), self.is_fresh(path)
+        outcome = self.reported(path, lambda path: self.run_on(path, again=again))
+        if verdict == LEAVE:
+            assert outcome.turn == 0
+        elif file.is_turned_outside:
+            assert outcome.turn == 0 or is_fresh or verdict
+        elif verdict and not file.is_copy:
+            assert (shown(path)[0], outcome.review) == (verdict, False)
+        elif is_fresh and not file.is_copy:
+            assert outcome.turn == NEEDS[file.picture]
+        elif not verdict and file.turned != outcome.turn:
+            assert outcome.turn == 0
+        assert self.run_on(path, again=True).status == "unchanged"
+        self.check_record(path)
+
+    def turn(self, path):
+        degrees, file = self.random.choice([0, 90, 180, 270]), self.files[path]
+        assert self.reported(path, lambda path: self.person.correct(path, degrees)).turn == degrees
+        self.verdicts[file.picture], file.is_turned_outside = shown(path)[0], False
+        self.check_record(path)
+
+    def undo(self, path):
+        file = self.files[path]
+        outcome = self.reported(path, self.person.undo)
+        if outcome.status == "changed":
+            self.verdicts[file.picture] = LEAVE
+        if outcome.is_incomplete or outcome.status == "skipped":
+            assert file.is_copy, outcome.reason
+            file.original = None
+            return
+        assert shown(path)[1] == ()
+        assert file.turned == 0 or file.is_copy
+        if file.original and not (file.is_copy and outcome.reason):
+            assert path.read_bytes() == file.original
+        if file.turned == 0:
+            file.original = path.read_bytes()
+
+    def forget(self, path):
+        file = self.files[path]
+        before = path.read_bytes()
+        self.person.forget(path)
+        assert path.read_bytes() == before
+        self.verdicts.pop(file.picture, None)
+        if file.is_turned_outside:
+            file.is_turned_outside, file.is_copy = False, True
+
+    def copy_in(self, _):
+        picture = self.random.randrange(len(NEEDS))
+        path = shutil.copy2(self.card[picture], next(self.names))
+        self.files[path] = File(picture, path.read_bytes())
+
+    def copy(self, path):
+        copy = shutil.copy2(path, next(self.names))
+        if self.random.random() < 0.5:
+            touch(copy)
+        self.files[copy] = replace(self.files[path], is_copy=True, is_turned_outside=False)
+
+    def rename(self, path):
+        self.files[path.rename(next(self.names))] = self.files.pop(path)
+
+    def rate(self, path):
+        file, comment = self.files[path], b"rated %d" % self.random.getrandbits(32)
+        is_untouched = path.read_bytes() == file.original
+        edit_elsewhere(path, comment=comment)
+        file.comments += (comment,)
+        file.original = path.read_bytes() if is_untouched else None
+
+    def turn_outside(self, path):
+        file = self.files[path]
+        self.run(path)  # Only a change since its last look can tell dcmd of a person's hand.
+        edit_elsewhere(path, turn=self.random.choice([90, 180, 270]))
+        file.original, file.turned, file.is_turned_outside = None, 0, True
+
+    def is_fresh(self, path):
+        return path.read_bytes() == self.card[self.files[path].picture].read_bytes()
+
+    def check_record(self, path):
+        with Catalogue(self.config.state_dir) as catalogue:
+            [record] = catalogue.photos(Scope.under(path).ids(catalogue))
+        assert (record.orientation, record.keywords) == shown(path)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_any_sequence(seed, card, tmp_path, run, person, config):
+    world = World(seed, card, tmp_path, run, person, config)
+    for _ in range(40):
+        world.step()
+    for path in world.files:
+        world.undo(path)
