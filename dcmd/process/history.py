@@ -50,6 +50,8 @@ def recall(catalogue: Catalogue, family: Family, here: Photo | None) -> History:
     if not earlier and (earlier := identity.moved_and_changed(family, copies)):
         # Release 1 kept no inode, and none lasts on a card: nothing then speaks against a move.
         is_proven = earlier.inode in ("", inode_of(family)) or _is_on_another_disk(family, earlier)
+        if not is_proven and _is_as_dcmd_wrote_it(catalogue, family, picture):
+            earlier = None
 
     if not earlier:
         history = _from_lone_raw(catalogue, family, picture) or History(
@@ -60,9 +62,9 @@ def recall(catalogue: Catalogue, family: Family, here: Photo | None) -> History:
     else:
         history = _since(catalogue, family, picture, replace(earlier, pending_undo=None))
         if not (is_proven or family.own_keywords):
-            photo = _unproven(history.photo)
-            # The record stays with the file that it is about, which may only have been renamed.
-            history = replace(history, photo=photo if earlier is here else replace(photo, id=None))
+            history = replace(history, photo=_unproven(history.photo))
+        if not is_proven and earlier is not here:  # Its own file may only have been renamed.
+            history = replace(history, photo=replace(history.photo, id=None))
     source_hash = picture.source_hash
     return replace(
         history,
@@ -237,6 +239,12 @@ def _may_descend_from(family: Family, record: UndoRecord) -> bool:
     knows_age = family.place.volume.fstype not in FAT_TYPES
     is_older = knows_age and family.status.st_ctime_ns < record.written_ns
     return bool(family.own_keywords) or not is_older
+
+
+def _is_as_dcmd_wrote_it(catalogue: Catalogue, family: Family, picture: Picture) -> bool:
+    content_hash = family.content.content_hash
+    records = catalogue.undo_records_of(picture.source_hash, content_hash)
+    return any(record.content_hash == content_hash for record in records)
 
 
 def _is_on_another_disk(family: Family, earlier: Photo) -> bool:

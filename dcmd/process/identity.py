@@ -35,13 +35,14 @@ def moved_here(family: Family, copies: Sequence[Photo]) -> Photo | None:
 
 
 def moved_and_changed(family: Family, copies: Sequence[Photo]) -> Photo | None:
-    """The only record of this shot whose file has gone, unless this file is a fresh copy."""
+    """The record of this shot whose file has gone, if one stands out and this is no fresh copy."""
     now = family.content
     taken = now.facts.taken.isoformat() if now.facts.taken else None
     if any(photo.original_hash == now.content_hash for photo in copies):
         return None
     same_shot = (p for p in copies if p.camera == now.facts.camera and taken in (None, p.taken))
     gone = list(filter(has_gone, same_shot))
+    gone = [photo for photo in gone if photo.inode and photo.inode == inode_of(family)] or gone
     return gone[0] if len(gone) == 1 else None
 
 

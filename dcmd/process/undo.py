@@ -97,7 +97,9 @@ class Undo:
             if self._is_result_of(record):
                 self._reverse(record)
                 self._restored.add(record.sidecar)
-        if self._family.content.content_hash == self._photo.original_hash:
+        content = self._family.content
+        # It may have come with the keywords of another catalogue, which have to go as well.
+        if content.content_hash == self._photo.original_hash and not content.facts.own_keywords:
             self._restored.add("")
         elif self._photo.original_hash:  # Empty for a copy of an edit whose photo is unknown.
             self._restored.discard("")
@@ -196,7 +198,7 @@ class Undo:
             self._outcome.turn, self._outcome.keywords = (
                 0,
                 (),
-            )  # A step on the way may have had any.
+            )  # Only the end result counts.
             self._outcome.report_change(self._photo, self._current())
 
     def _record_progress(self) -> None:
