@@ -158,7 +158,7 @@ class Undo:
         goal = Goal(
             orientation=self._now().picture.from_source(self._as_found),
             turned=0,
-            is_new_turn=bool(photo.turned),
+            is_new_turn=bool(photo.turned) or self._now().source_orientation != self._as_found,
             keywords=(),
             add=(),
             remove=keywords_in(family, photo.keywords),

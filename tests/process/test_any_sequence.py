@@ -74,15 +74,16 @@ class World:
         file, again = self.files[path], self.random.random() < 0.3
         verdict, is_fresh = self.verdicts.get(file.picture), self.is_fresh(path)
         outcome = self.reported(path, lambda path: self.run_on(path, again=again))
+        # With other metadata than dcmd has met, it may be a copy that was turned back.
+        may_ask = outcome.review and self.was_rated
         if verdict == LEAVE:
             assert outcome.turn == 0
         elif file.is_turned_outside:
             assert outcome.turn == 0 or is_fresh or verdict
         elif verdict and not file.is_copy:
-            # With other metadata than dcmd has met, it may be a copy that was turned back.
-            assert shown(path)[0] == verdict or (outcome.review and self.was_rated)
+            assert shown(path)[0] == verdict or may_ask
         elif is_fresh and not file.is_copy:
-            assert outcome.turn == NEEDS[file.picture]
+            assert outcome.turn == NEEDS[file.picture] or may_ask
         elif not verdict and file.turned != outcome.turn:
             assert outcome.turn == 0
         assert self.run_on(path, again=True).status == "unchanged"
