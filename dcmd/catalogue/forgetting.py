@@ -15,8 +15,8 @@ _NEEDED_RECORDS = """
 def start_over(catalogue: Catalogue, photo: Photo, picture: Picture) -> None:
     """Drop all conclusions about a photo and all verdicts on its picture, but no undo record."""
     _drop_verdicts(catalogue, picture.source_hash)
-    reopen = f"UPDATE photos SET reviewed = 0, settings = '' WHERE {SHOWS_SOURCE}"
-    catalogue.connection.run(reopen, picture.source_hash)
+    reopen = "UPDATE photos SET reviewed = 0, has_own_verdict = 0, settings = ''"
+    catalogue.connection.run(f"{reopen} WHERE {SHOWS_SOURCE}", picture.source_hash)
     records = catalogue.undo_records_of(picture.source_hash, photo.content_hash)
     # Without a record, an edited file would look like a copy that someone has changed since.
     if photo.undo or any(record.original_hash != photo.content_hash for record in records):

@@ -82,6 +82,8 @@ class Photo:
     """The probability that `suggested_turn` is the one."""
     reviewed: bool = False
     """Whether a `TurnVerdict` settles it."""
+    has_own_verdict: bool = False
+    """Whether a person gave one for this very file. A later one for a copy then leaves it be."""
     skipped: bool = False
     reason: str | None = None
 

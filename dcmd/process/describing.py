@@ -63,6 +63,7 @@ def settled(photo: Photo) -> Photo:
     return replace(
         photo,
         reviewed=True,
+        has_own_verdict=True,
         review=False,
         doubt=0.0,
         suggested_turn=0,

@@ -137,7 +137,8 @@ def _turned_outside(catalogue: Catalogue, photo: Photo, before: int, shown: int)
     as_found = compose(before, -photo.turned - photo.presumed_turn)
     is_back = shown == as_found
     photo = seen_after_turn(photo, turn_between(before, shown) or 0)
-    photo = replace(photo, settings="", reviewed=False, turned=0, presumed_turn=0)
+    photo = replace(photo, settings="", turned=0, presumed_turn=0)
+    photo = replace(photo, reviewed=False, has_own_verdict=False)
     for record in catalogue.undo_chain(photo.undo):
         if record.turned and not record.sidecar and record.content_hash == photo.content_hash:
             # An earlier edit of dcmd's has been restored, which is still dcmd's turn.

@@ -131,7 +131,7 @@ class Planner:
 
         if verdict and verdict.upright is None:
             return leave("a person has undone or overruled dcmd's work on it")
-        if verdict and verdict.upright == history.source_orientation:
+        if photo.has_own_verdict or (verdict and verdict.upright == history.source_orientation):
             return leave("a person has chosen which way is up")
         chosen = verdict and turn_between(history.source_orientation, verdict.upright or 1)
         if photo.outside_turn == "back":

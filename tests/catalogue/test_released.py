@@ -23,7 +23,7 @@ ORIGINALS = {
 }
 
 
-@pytest.fixture(params=sorted(Path(__file__).with_name("released").iterdir()), ids=lambda p: p.name)
+@pytest.fixture(params=sorted(Path(__file__).parent.glob("released/?")), ids=lambda p: p.name)
 def state(request, tmp_path):
     state = shutil.copytree(request.param, tmp_path / "state")
     with closing(sqlite3.connect(state / FILE)) as database:

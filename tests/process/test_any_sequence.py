@@ -27,6 +27,7 @@ class File:
     turned: int = 0
     """dcmd's degrees."""
     is_turned_outside: bool = False
+    has_own_verdict: bool = False
     is_copy: bool = False
     """Then dcmd may lack the proof that it needs to act."""
     comments: tuple[bytes, ...] = ()
@@ -76,7 +77,7 @@ class World:
         outcome = self.reported(path, lambda path: self.run_on(path, again=again))
         # With other metadata than dcmd has met, it may be a copy that was turned back.
         may_ask = outcome.review and self.was_rated
-        if verdict == LEAVE:
+        if verdict == LEAVE or file.has_own_verdict:
             assert outcome.turn == 0
         elif file.is_turned_outside:
             assert outcome.turn == 0 or is_fresh or verdict
@@ -93,13 +94,14 @@ class World:
         degrees, file = self.random.choice([0, 90, 180, 270]), self.files[path]
         assert self.reported(path, lambda path: self.person.correct(path, degrees)).turn == degrees
         self.verdicts[file.picture], file.is_turned_outside = shown(path)[0], False
+        file.has_own_verdict = True
         self.check_record(path)
 
     def undo(self, path):
         file = self.files[path]
         outcome = self.reported(path, self.person.undo)
         if outcome.status == "changed":
-            self.verdicts[file.picture] = LEAVE
+            self.verdicts[file.picture], file.has_own_verdict = LEAVE, True
         if outcome.is_incomplete or outcome.status == "skipped":
             assert file.is_copy, outcome.reason
             file.original = None
@@ -117,6 +119,8 @@ class World:
         self.person.forget(path)
         assert path.read_bytes() == before
         self.verdicts.pop(file.picture, None)
+        for other in self.files.values():
+            other.has_own_verdict &= other.picture != file.picture
         if file.is_turned_outside:
             file.is_turned_outside, file.is_copy = False, True
 
@@ -129,7 +133,9 @@ class World:
         copy = shutil.copy2(path, next(self.names))
         if self.random.random() < 0.5:
             touch(copy)
-        self.files[copy] = replace(self.files[path], is_copy=True, is_turned_outside=False)
+        self.files[copy] = replace(
+            self.files[path], is_copy=True, is_turned_outside=False, has_own_verdict=False
+        )
 
     def rename(self, path):
         self.files[path.rename(next(self.names))] = self.files.pop(path)
@@ -146,6 +152,7 @@ class World:
         self.run(path)  # Only a change since its last look can tell dcmd of a person's hand.
         edit_elsewhere(path, turn=self.random.choice([90, 180, 270]))
         file.original, file.turned, file.is_turned_outside = None, 0, True
+        file.has_own_verdict = False
 
     def is_fresh(self, path):
         return path.read_bytes() == self.card[self.files[path].picture].read_bytes()

@@ -155,6 +155,13 @@ def test_a_verdict_turns_the_backup_too(run, card, person):
     assert (outcome.turn, outcome.review) == (180, False)
 
 
+def test_copies_that_a_person_turned_differently_each_stay_so(run, card, person):
+    copies = [shoot(card / name) for name in ("a.jpg", "b.jpg")]
+    person.correct(copies[0], 90)
+    person.correct(copies[1], 180)
+    assert [outcome.turn for outcome in run(*copies)] == [0, 0]
+
+
 def test_a_refused_change_leaves_no_verdict(run, card, person):
     photo = shoot(card / "a.jpg", 90)
     run(photo, caution="always-ask")

@@ -21,7 +21,8 @@ CREATE TABLE photos (
     best_turn INTEGER, confidence REAL,
     review BOOLEAN NOT NULL, doubt REAL NOT NULL,
     suggested_turn INTEGER NOT NULL, suggestion_chance REAL NOT NULL,
-    reviewed BOOLEAN NOT NULL, skipped BOOLEAN NOT NULL, reason TEXT,
+    reviewed BOOLEAN NOT NULL, has_own_verdict BOOLEAN NOT NULL DEFAULT 0,
+    skipped BOOLEAN NOT NULL, reason TEXT,
     turned INTEGER NOT NULL, presumed_turn INTEGER NOT NULL DEFAULT 0, keywords WORDS NOT NULL,
     undo INTEGER, written_stamp TEXT NOT NULL DEFAULT '', pending_undo INTEGER,
     outside_turn TEXT, removed_keywords WORDS NOT NULL DEFAULT '[]',
@@ -106,6 +107,8 @@ WHERE reviewed AND NOT leave_pixels AND (
     )
 )
 GROUP BY picture_hash HAVING min(orientation) = max(orientation);
+UPDATE photos SET has_own_verdict = 1
+WHERE reviewed AND picture_hash IN (SELECT source_hash FROM turn_verdicts);
 -- A person has undone or turned it, but which way is up is not on record.
 INSERT OR IGNORE INTO turn_verdicts
 SELECT picture, NULL FROM choices
