@@ -13,6 +13,8 @@ from dcmd.process.family import Family
 from dcmd.process.history import History
 from dcmd.vision.evidence import Evidence
 
+_DECODER = msgspec.msgpack.Decoder(tuple[str, Glance])
+
 
 def as_found(family: Family, history: History, evidence: Evidence) -> Glance:
     """Take dcmd's own turn out of the file's facts and of the evidence."""
@@ -36,6 +38,6 @@ def encode(glance: Glance, model: str) -> bytes:
 def stored(photo: Photo, model: str) -> Glance | None:
     """None unless this model gave it. Whatever cannot be read only costs another look."""
     with suppress(msgspec.DecodeError):
-        author, glance = msgspec.msgpack.decode(photo.glance or b"", type=tuple[str, Glance])
+        author, glance = _DECODER.decode(photo.glance or b"")
         return glance if author == model else None
     return None

@@ -69,6 +69,7 @@ class Pipeline:
         self._resources.close()
 
     def process(self, path: Path) -> Outcome:
+        """Each call surveys the photo's folder, so give many photos to `process_all`."""
         [outcome] = self.process_all([path])
         return outcome
 

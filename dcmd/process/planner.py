@@ -45,7 +45,9 @@ class Planner:
 
     def is_done(self, photo: Photo, path: Path) -> bool:
         """Whether a photo that has not changed needs no look at all."""
-        return self._is_judged(photo, path) and photo.scene_model == self._judge.model
+        model = self._judge.model
+        is_described = photo.scene_model == model and bool(glances.stored(photo, model))
+        return is_described and self._is_judged(photo, path)
 
     def plan(
         self,
@@ -80,7 +82,7 @@ class Planner:
                 scene_model=self._judge.model,
                 glance=self._glance_to_store(family, history, evidence, survey),
             )
-            if is_judged:  # A new model only has to describe the scene.
+            if is_judged:  # A new model only has to describe the photo.
                 return Plan(replace(history, photo=photo), None)
             decision = self._decide_turn(family, history, evidence, prior)
             photo = self._with_subjects(photo, history, evidence)

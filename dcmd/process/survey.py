@@ -122,7 +122,6 @@ class Surveyor:
         self._catalogue = catalogue
         self._judge = judge
         self._again = again
-        self._notebook = Notebook()
 
     def survey(
         self,
@@ -133,7 +132,7 @@ class Surveyor:
     ) -> Survey:
         """If `visit` raises, `notebook` keeps what has been seen so far."""
         sample = sample_of(folder, folders, self._config)
-        notes = (notebook or self._notebook).on(folder)
+        notes = notebook.on(folder) if notebook else {}
         for name in notes.keys() - {path.name for path in sample}:
             del notes[name]
         for path in sample:

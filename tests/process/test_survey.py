@@ -9,6 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from dcmd.base.images import TURNS
+from dcmd.catalogue.database import Catalogue
 from dcmd.cli.main import main
 from dcmd.vision.evidence import Leeway
 from tests import needs
@@ -131,6 +132,18 @@ def test_a_box_of_scans_is_still_one_after_dcmd_has_put_it_right(run, card, engi
     else:
         card = (shutil.move if change == "moved" else shutil.copytree)(card, card.with_name("box"))
     assert fate(run(shoot_faint(card / "late.jpg", 180, odds=50, **CAMERA))) == 180
+
+
+def test_a_known_photo_without_a_glance_is_looked_at_once_more_and_not_for_each_newcomer(
+    run, card, engine, config
+):
+    photos = fill(card, 4, TURNS)
+    run(*photos)
+    with Catalogue(config.state_dir) as catalogue:
+        catalogue.connection.run("UPDATE photos SET glance = NULL")
+    assert {outcome.status for outcome in run(*photos)} == {"unchanged"}
+    run(*fill(card, 1))
+    assert len(engine.seen) == 4 + 4 + 1
 
 
 def test_jobs_change_nothing(dcmd, card):
