@@ -47,9 +47,10 @@
 # uploader that closes a file between its parts.
 #settle_seconds: 2
 
-# A program to run, without a shell, whenever a card changes state: for an LED or a buzzer.
+# A program to run, without a shell, whenever a card or camera changes state, and when a folder's
+# batch is done: for an LED, a buzzer or a sync.
 # Example: [/usr/local/bin/card-led, green]. It finds the details in its environment, above all
-# DCMD_STATE and DCMD_SAFE_TO_REMOVE (1 or 0).
+# DCMD_KIND, DCMD_STATE, DCMD_SAFE_TO_REMOVE and DCMD_BACKED_UP (1 or 0).
 #hook: []
 
 # --- Importing ---

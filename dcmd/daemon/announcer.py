@@ -17,9 +17,10 @@ class Announcer:
         self.lock = threading.RLock()
         """Held while a card's state changes, since the listener's thread announces too."""
 
-    def announce(self, progress: Progress) -> None:
+    def announce(self, progress: Progress, is_news: bool = False) -> None:
+        """A folder is at work all the time, so only its news reach the journal and the hook."""
         with self.lock:
-            if progress.kind == "card":
+            if is_news or progress.kind != "folder":
                 journal.log_progress(progress)
                 self._hook.call(progress)
             journal.notify(f"STATUS={self._status()}")

@@ -24,10 +24,12 @@ _TARGETS = {
     "dcmd-mount@.service": _UNITS,
     "dcmd-lease.socket": _UNITS,
     "dcmd-lease@.service": _UNITS,
+    "dcmd-camera.socket": _UNITS,
+    "dcmd-camera@.service": _UNITS,
     "99-dcmd.rules": Path("/usr/local/lib/udev/rules.d"),
 }
 _PROGRAM = r"/usr/local/bin/dcmd (\w+)|/opt/dcmd/bin/python"
-_ENABLED = ("dcmd.service", "dcmd-review.service", "dcmd-lease.socket")
+_ENABLED = ("dcmd.service", "dcmd-review.service", "dcmd-lease.socket", "dcmd-camera.socket")
 
 
 def install(config: Config, options: list[str]) -> None:
@@ -86,7 +88,8 @@ def files(config: Config, options: list[str]) -> dict[Path, str]:
     # Outside the sandbox, which can be opened only to a folder that exists.
     state_dir = _quoted(str(config.state_dir).replace("$", "$$"))
     drop_in += f"ExecStartPre=+/bin/mkdir --parents --mode=700 {state_dir}\n"
-    for folder in (config.state_dir, *config.cards.roots, *config.folders):
+    backup = filter(None, [config.importing.folder])
+    for folder in (config.state_dir, *config.cards.roots, *config.folders, *backup):
         drop_in += f"ReadWritePaths={_quoted(f'-{os.path.realpath(folder)}')}\n"
     memory = f"MemoryMax={BASE_MB + config.decode_memory_mb}M\n"
     contents[_UNITS / "dcmd.service.d/settings.conf"] = drop_in + memory

@@ -77,12 +77,17 @@ def log_outcome(outcome: Outcome, file: os.stat_result) -> None:
     )
 
 
+def log_copy_failure(path: str, reason: str | None) -> None:
+    fields = _fields({"path": path, "status": "failed", "reason": reason})
+    _log(syslog.LOG_WARNING, f"{path}: not copied: {reason}", fields)
+
+
 def progress_fields(progress: Progress) -> dict[str, str]:
     """The same names serve as journal fields and as the hook's environment."""
     values = {name: getattr(progress, name) for name in progress.__struct_fields__}
     values["unhandled"] = counted_files(progress.unhandled) or None
     values |= {"writable": int(progress.writable), "safe_to_remove": int(progress.safe_to_remove)}
-    return _fields(values)
+    return _fields(values | {"backed_up": int(progress.backed_up)})
 
 
 class Handler(logging.Handler):

@@ -54,7 +54,7 @@ class Service:
             stack.callback(lambda: self._pipeline.close())
             self._quarantine = stack.enter_context(closing(Quarantine(state_dir)))
             self._hook = stack.enter_context(closing(Hook(self._config.hook)))
-            self._sources = Sources(self._config, self._hook)
+            self._sources = Sources(self._config, self._hook, self._wake)
             stack.callback(lambda: self._sources.close())
             self._listener = Listener(state_dir, lambda: self._sources.checked_status(), self._wake)
             self._sources.follow(self._listener.mounts)
@@ -91,9 +91,7 @@ class Service:
             worker.work_on(source, self._is_interrupted)
             source.poll()
         if progress.state == "working" and not source.is_busy:
-            if source.finish() and progress.kind == "folder":
-                journal.log_progress(progress)
-            announcer.announce(progress)
+            announcer.announce(progress, is_news=source.finish())
 
     def _sleep(self) -> None:
         """Until a photo is due, an event or a signal comes, or the mounts change."""
@@ -110,7 +108,7 @@ class Service:
             config = within_memory_limit(self._reread_config())
             if config.state_dir != self._config.state_dir:
                 raise DcmdError("a new state_dir needs `sudo dcmd install`, or a restart")
-            sources = Sources(config, self._hook)
+            sources = Sources(config, self._hook, self._wake)
             self._replace_pipeline(config)
         except DcmdError as error:
             journal.warning(f"the old settings stay: {error}")

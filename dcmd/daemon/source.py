@@ -66,7 +66,7 @@ class Source:
         self._retry_due = math.inf
         self._retry_room = math.inf
         """The free space in the state directory at which photos that failed are tried again."""
-        self._has_state_fault = False
+        self._has_state_fault = self._has_new_photos = False
         self._halt: Ending | None = None
         self._last_ending: Ending | None = None
 
@@ -106,9 +106,7 @@ class Source:
         try:
             self._prepare()
             if not self._halt:
-                self._start_watching()  # Before the listing, so that nothing falls between them.
-                self._recover_and_count()
-                self._scan = self._finder.find(self.top, self._on_error, self._left)
+                self._scan = self._list()
         except OSError as error:
             self._stop("failed", f"it cannot be read: {error.strerror}")
 
@@ -160,15 +158,16 @@ class Source:
         self._unlisted.discard(outcome.path)
 
     def finish(self) -> bool:
-        """Leave `working`, once no photo is open. Return whether the ending is a new one."""
+        """Leave `working`, once no photo is open. Return whether there is anything new to tell."""
         if self._has_state_fault:
             self._retry_room = free_bytes(self._config.state_dir) + _ROOM_WORTH_A_RETRY
         self.notebook = Notebook()
         ending = self._conclude()
         self.progress.total = self._taken
         self.progress.problem, self.progress.state = ending[1], ending[0]
-        before, self._last_ending = self._last_ending, ending
-        return ending != before
+        is_news = self._has_new_photos or ending != self._last_ending
+        self._last_ending, self._has_new_photos = ending, False
+        return is_news
 
     def close(self) -> None:
         self._stop_looking()
@@ -176,6 +175,8 @@ class Source:
     def _count(self, outcome: Outcome) -> None:
         progress = self.progress
         progress.done += 1
+        is_judged = outcome.status in ("changed", "unchanged") and outcome.route != "known"
+        self._has_new_photos |= is_judged
         progress.changed += outcome.status == "changed"
         progress.skipped += outcome.status == "skipped"
         progress.review += outcome.review
@@ -196,6 +197,11 @@ class Source:
     def _prepare(self) -> None:
         """Halt, unless the folder is there to be written to."""
         self._check_usable()
+
+    def _list(self) -> Iterator[Path]:
+        self._start_watching()  # Before the listing, so that nothing falls between them.
+        self._recover_and_count()
+        return self._finder.find(self.top, self._on_error, self._left)
 
     def _conclude(self) -> Ending:
         try:

@@ -10,7 +10,7 @@ from typing import Literal
 import msgspec
 
 from dcmd.base.errors import DcmdError
-from dcmd.base.text import counted, counted_files
+from dcmd.base.text import counted, counted_files, sized
 
 SOCKET_NAME = "status.socket"
 _TIMEOUT_SECONDS = 20
@@ -21,11 +21,11 @@ State = Literal[
 
 
 class Progress(msgspec.Struct, kw_only=True):
-    """One card or watched folder. Paths are made printable, so use them for display only."""
+    """One card, camera or folder. Paths are made printable, so use them for display only."""
 
-    kind: Literal["card", "folder"]
+    kind: Literal["card", "camera", "folder"]
     root: str
-    """Where the card is mounted, or the folder."""
+    """Where the card is mounted, the camera's port, or the folder."""
     label: str = ""
     key: str = ""
     """`Volume.key`, by which the catalogue knows it."""
@@ -45,13 +45,23 @@ class Progress(msgspec.Struct, kw_only=True):
     writable: bool = False
     """Whether a card is mounted for writing. Then even its unmount writes to it."""
 
+    step: str | None = None
+    """Set for an import, to `Tally.step`. `done`, `total` and `failed` then count all files."""
+    copied: int = 0
+    size: int = 0
+    size_done: int = 0
+    backed_up: bool = False
+    """Whether everything on it has a verified copy."""
+    verdict: str | None = None
+    """Says that in words, or why not."""
+
     @property
     def is_finished(self) -> bool:
         return self.state in ("done", "read-only", "failed", "unmounted")
 
     @property
     def safe_to_remove(self) -> bool:
-        return self.kind == "card" and self.is_finished and not self.writable
+        return self.kind != "folder" and self.is_finished and not self.writable
 
     def start_over(self) -> None:
         """For a new listing. It finds the photos that were changed as unchanged, so those stay."""
@@ -60,25 +70,29 @@ class Progress(msgspec.Struct, kw_only=True):
 
     def __str__(self) -> str:
         counts = {
+            "copied": self.copied,
             "changed": self.changed,
             "to review": self.review,
             "skipped": self.skipped,
             "failed": self.failed,
         }
-        if self.state == "working":
+        if self.state == "working" and self.step:
+            sizes = f"{sized(self.size_done)} of {sized(self.size)}"
+            parts = [f"{self.step}, {self.done} of {self.total} files, {sizes}"]
+        elif self.state == "working":
             parts = [f"working, {self.done} of {self.total} photos"]
         elif self.state in ("done", "unmounted"):
-            parts = [self.state, counted(self.done)]
+            parts = [self.state, counted(self.done, "file" if self.step else "photo")]
         else:
             parts = []
         parts += (f"{count} {name}" for name, count in counts.items() if count)
         advice = "still writable, so eject it first" if self.writable else "safe to remove"
-        is_advised = self.kind == "card" and self.is_finished
+        is_advised = self.kind != "folder" and self.is_finished
         sentences = [
             ", ".join(parts),
             self.videos_left and f"not turned: the video of {counted(self.videos_left)}",
             self.unhandled and f"not handled: {counted_files(self.unhandled)}",
-            self.problem,
+            self.verdict.rstrip(".") if self.verdict and self.state != "removed" else self.problem,
             is_advised and advice,
         ]
         name = f"{self.label} ({self.root})" if self.label else self.root

@@ -4,9 +4,10 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
-from dcmd.config import Config
-from dcmd.disk.volumes import Volume
+from dcmd.config import Config, Importing
+from dcmd.disk.volumes import Volume, label_of
 
 _LAYERS_OF_ROOT = {Path("/media/root-ro"), Path("/media/root-rw")}
 """Where overlayroot, which is Raspberry Pi's read-only mode, keeps the system's own files."""
@@ -17,7 +18,8 @@ class Target:
     top: Path
     mount: int | None
     """The listener's number for the mount that holds it."""
-    is_card: bool
+    kind: Literal["card", "folder", "backup", "camera"]
+    """A camera's `top` is its port."""
     volume: Volume | None = field(compare=False)
 
 
@@ -26,11 +28,12 @@ def targets(config: Config, mounts: dict[int, Volume]) -> Iterator[Target]:
     roots = [Path(os.path.realpath(root)) for root in config.cards.roots]
     for top in dict.fromkeys(named):
         if not any(folder in top.parents for folder in named):
-            holders = [n for n, volume in mounts.items() if top.is_relative_to(volume.root)]
-            number = max(holders, key=lambda n: len(mounts[n].root.parts), default=None)
-            yield Target(top, number, False, None if number is None else mounts[number])
+            yield _folder(top, "folder", mounts)
+    if backup := _backup(config.importing, mounts):
+        yield backup
     for number, volume in mounts.items():
-        if volume.root in _LAYERS_OF_ROOT:
+        is_backup = backup and backup.top.is_relative_to(volume.root)
+        if is_backup or volume.root in _LAYERS_OF_ROOT or _has_label(volume, config.importing):
             continue
         top = volume.root / config.cards.folder
         is_under_root = any(root in volume.root.parents for root in roots)
@@ -38,4 +41,27 @@ def targets(config: Config, mounts: dict[int, Volume]) -> Iterator[Target]:
             # A disk that holds a watched folder is there to stay: it is never "safe to remove".
             stays = any(folder.is_relative_to(volume.root) for folder in named)
             if not stays or top.is_dir():
-                yield Target(top, number, not stays, volume)
+                yield Target(top, number, "folder" if stays else "card", volume)
+
+
+def _folder(top: Path, kind: Literal["folder", "backup"], mounts: dict[int, Volume]) -> Target:
+    holders = [n for n, volume in mounts.items() if top.is_relative_to(volume.root)]
+    number = max(holders, key=lambda n: len(mounts[n].root.parts), default=None)
+    return Target(top, number, kind, None if number is None else mounts[number])
+
+
+def _backup(settings: Importing, mounts: dict[int, Volume]) -> Target | None:
+    """Of two disks with the label, the one that was mounted first."""
+    if settings.folder:
+        return _folder(Path(os.path.realpath(settings.folder)), "backup", mounts)
+    if not settings.disk:
+        return None
+    folder = settings.disk.partition("/")[2].strip("/")
+    for number, volume in mounts.items():
+        if _has_label(volume, settings):
+            return Target(volume.root / folder, number, "backup", volume)
+    return Target(Path(settings.disk), None, "backup", None)
+
+
+def _has_label(volume: Volume, settings: Importing) -> bool:
+    return bool(settings.disk) and settings.is_label(label_of(volume))

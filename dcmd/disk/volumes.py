@@ -1,7 +1,9 @@
 """Mounted file systems, named so that a card is the same card wherever it is mounted."""
 
+import fcntl
 import os
 import re
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -10,6 +12,8 @@ MOUNTINFO = Path("/proc/self/mountinfo")
 _UDEV_DATA = Path("/run/udev/data")
 _SYS_BLOCK = Path("/sys/dev/block")
 FAT_TYPES = {"vfat", "msdos", "exfat"}
+_LABELLED_TYPES = {"btrfs", "ext4", "f2fs", "xfs"}
+_FS_IOC_GETFSLABEL = 0x81009431
 NETWORK_TYPES = {"nfs", "nfs4", "cifs", "smb3", "9p", "fuse.sshfs"}
 
 
@@ -62,6 +66,15 @@ def fstype_of(device: int) -> str:
     number = rb"%d:%d" % (os.major(device), os.minor(device))
     found = re.search(rb"^\d+ \d+ " + number + rb" .*? - (\S+)", MOUNTINFO.read_bytes(), re.M)
     return os.fsdecode(found[1]) if found else ""
+
+
+def label_of(volume: Volume) -> str:
+    """Also for a file system of Linux's own: see FS_IOC_GETFSLABEL in ioctl_fslabel(2)."""
+    if volume.fstype in _LABELLED_TYPES:
+        with suppress(OSError), ExitStack() as stack:
+            stack.callback(os.close, fd := os.open(volume.root, os.O_RDONLY | os.O_DIRECTORY))
+            return os.fsdecode(fcntl.ioctl(fd, _FS_IOC_GETFSLABEL, bytes(256)).partition(b"\0")[0])
+    return volume.label
 
 
 def medium_number(device: int) -> int | None:

@@ -14,7 +14,7 @@ from dcmd.config import Config
 from dcmd.disk.folder import Folder
 from dcmd.disk.ram import is_in_ram, is_scratch
 from dcmd.disk.safewrite import SafeWriter
-from dcmd.disk.volumes import medium_number, mounted_volumes
+from dcmd.disk.volumes import medium_number
 from dcmd.ingest.medium import HaltError
 from dcmd.ingest.record import FOLDER, Entry, Record
 
@@ -153,19 +153,30 @@ def _absent_mount(nearest: Path, root: Path, config: Config) -> Path | None:
 
     It is in /etc/fstab, or is missing or empty in a folder where disks are mounted.
     """
-    mounted = {volume.root for volume in mounted_volumes() if volume.fstype != "autofs"}
+    os.statvfs(nearest)  # Has an automounter mount it.
     for point in _fstab_mount_points():
-        if root.is_relative_to(point) and point not in mounted:
+        if root.is_relative_to(point) and not _is_mount_point(point):
             return point
     for media in (Path(os.path.realpath(folder)) for folder in config.cards.roots):
-        if media in root.parents and not any(p in mounted for p in _between(media, nearest)):
+        if media in root.parents and not _is_on_own_disk(nearest, media):
             is_in_use = nearest == root and any(root.iterdir())
             return None if is_in_use else root
     return None
 
 
-def _between(top: Path, path: Path) -> list[Path]:
-    return [folder for folder in (path, *path.parents) if top in folder.parents]
+def _is_mount_point(folder: Path) -> bool:
+    """Not by the list of mounts, since a sandbox mounts each folder that it opens onto itself."""
+    return folder.is_dir() and _is_apart(folder, folder.parent)
+
+
+def _is_on_own_disk(folder: Path, media: Path) -> bool:
+    """`media` may itself be a disk, as /mnt often is."""
+    is_media_a_disk = _is_mount_point(media) and not is_in_ram(media)
+    return is_media_a_disk or (media in folder.parents and _is_apart(folder, media))
+
+
+def _is_apart(one: Path, other: Path) -> bool:
+    return one.stat().st_dev != other.stat().st_dev
 
 
 def _fstab_mount_points() -> Iterator[Path]:
@@ -174,5 +185,5 @@ def _fstab_mount_points() -> Iterator[Path]:
         for fields in map(bytes.split, _FSTAB.read_bytes().splitlines()):
             if len(fields) > 2 and not fields[0].startswith(b"#") and len(fields[1]) > 1:
                 point = re.sub(rb"\\([0-7]{3})", lambda code: bytes([int(code[1], 8)]), fields[1])
-                if point.startswith(b"/"):
+                if point.startswith(b"/") and b"bind" not in b"".join(fields[3:4]):
                     yield Path(os.path.realpath(os.fsdecode(point)))

@@ -296,6 +296,7 @@ class Importer:
             cause = "is full" if error.errno in _FULL else f"cannot be written: {error.strerror}"
             problem = self._destination.absence or f"{self._destination.root} {cause}"
         self.tally.problem = self.tally.problem or problem
+        self.tally.is_destination_gone = bool(self._destination.absence)
 
     def _wait(self) -> None:
         self.tally.step = "waiting"

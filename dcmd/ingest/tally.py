@@ -32,6 +32,7 @@ class Tally:
     first_failure: Result | None = None
     problem: str | None = None
     """Why the import stopped."""
+    is_destination_gone: bool = False
     is_complete: bool = False
     """Whether every file has had its turn, the record is on the disk, and nothing has moved."""
 

@@ -15,6 +15,7 @@ from dcmd.base.errors import ModelError
 from dcmd.config import load_config
 from dcmd.daemon.service import Service
 from dcmd.disk.safewrite import SafeWriter
+from dcmd.ingest import camera
 from dcmd.process.pipeline import Pipeline
 from tests.process.conftest import SkyEngine
 
@@ -52,5 +53,6 @@ def rewrite_or_fail(writer, path, *arguments, rewrite=SafeWriter.rewrite, **opti
 
 if __name__ == "__main__":
     file = Path(sys.argv[1])
+    camera._USB_NODES = file.with_name("usb")
     with mock.patch.object(SafeWriter, "rewrite", rewrite_or_fail):
         Service(load_config(file), lambda: load_config(file), open_pipeline).run()

@@ -42,7 +42,7 @@ def test_lost_events_lead_to_a_rescan(tmp_path):
 
 def found(config, *roots):
     mounts = {n: Volume(Path(root), n, "vfat", False) for n, root in enumerate(["/", *roots])}
-    return [(str(target.top), target.is_card) for target in targets(config, mounts)]
+    return [(str(target.top), target.kind == "card") for target in targets(config, mounts)]
 
 
 def test_only_dcim_of_volumes_under_the_roots_is_touched():

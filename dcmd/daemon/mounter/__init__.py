@@ -1,6 +1,6 @@
 """The part of the service that runs outside the sandbox: it mounts cards and guards their mounts.
 
-It loads nothing but the standard library, because it runs beside the daemon in 256 MB.
+A lease loads nothing but the standard library, because it runs beside the daemon in 256 MB.
 """
 
 from pathlib import Path

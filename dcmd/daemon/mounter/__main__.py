@@ -11,12 +11,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from dcmd.base.errors import DcmdError
 from dcmd.daemon.mounter import GRANTED, RUN_DIR
 from dcmd.daemon.mounter.mount import Mount, Note, mount_point, note_file, unmount
 from dcmd.daemon.mounter.reader import Reader
 from dcmd.disk.volumes import medium_number, mounted_volumes
 
-_OPTIONS = {"vfat": "noatime,nosuid,nodev,noexec,utf8", "exfat": "noatime,nosuid,nodev,noexec"}
+_OPTIONS = "noatime,nosuid,nodev,noexec"
 _UDISKS_HEAD_START_SECONDS = 3
 _CHECK_SECONDS = 2
 
@@ -27,17 +28,17 @@ def start(name: str) -> None:
     with _locked(reader):
         for sibling in reader.device_names:
             _drop_if_swapped(sibling)
-    if _fstype(device) and _output("systemctl", "is-active", "udisks2.service") == "active":
+    if _how_to_mount(device) and _output("systemctl", "is-active", "udisks2.service") == "active":
         time.sleep(_UDISKS_HEAD_START_SECONDS)  # A desktop mounts through udisks, and goes first.
     with _locked(reader):
-        if not (fstype := _fstype(device)):
+        if not (how := _how_to_mount(device)):
             return
         if reason := _reason_to_leave(device, reader):
             print(f"Leaving {device} alone: {reason}")
             return
         Note(medium_number(Path(device).stat().st_rdev)).save(name)
         mount_point(name).mkdir(parents=True, exist_ok=True)
-        command = ["mount", "--types", fstype, "--options", _OPTIONS[fstype], device]
+        command = ["mount", *how, device]
         if subprocess.run([*command, mount_point(name)], check=False).returncode:
             sys.exit(1)
 
@@ -101,9 +102,22 @@ def _drop_if_swapped(name: str) -> None:
             mount.drop_if_swapped()
 
 
-def _fstype(device: str) -> str | None:
-    fstype = _output("lsblk", "--nodeps", "--noheadings", "--output=FSTYPE", device)
-    return fstype if fstype in _OPTIONS else None
+def _how_to_mount(device: str) -> list[str] | None:
+    """While cards are imported, only the disk that they go to is writable."""
+    query = "lsblk", "--nodeps", "--noheadings", device
+    if (fstype := _output(*query, "--output=FSTYPE")) not in ("vfat", "exfat", "ext4"):
+        return None
+    from dcmd.config import Importing, load_config  # Not for a lease, which lasts.
+
+    try:
+        importing = load_config(None).importing
+    except DcmdError:  # The daemon reports it.
+        importing = Importing()
+    is_backup = bool(importing.disk) and importing.is_label(_output(*query, "--output=LABEL"))
+    if fstype == "ext4" and not is_backup:
+        return None
+    options = _OPTIONS + ",utf8" * (fstype == "vfat") + ",ro" * (importing.is_on and not is_backup)
+    return ["--types", fstype, "--options", options]
 
 
 def _reason_to_leave(device: str, reader: Reader) -> str | None:
