@@ -19,7 +19,7 @@ from dcmd.base.text import KEYWORD_RULE, is_keyword
 
 DEFAULT_FILE = Path("/etc/dcmd.yaml")
 
-EngineName = Literal["auto", "boost", "bayes"]
+EngineName = Literal["auto", "large", "boost", "bayes"]
 Caution = Literal["low", "normal", "high", "always-ask"]
 Rotate = Literal["tag", "pixels"]
 Keywords = bool | dict[str, str | bool]
@@ -90,6 +90,7 @@ class Review(msgspec.Struct, frozen=True):
 class Config(msgspec.Struct, frozen=True):
     state_dir: _Folder = msgspec.field(default_factory=default_state_dir)
     models_dir: _Folder = SHIPPED / "models"
+    large_model_dir: Annotated[Path | None, Meta(description="the path of a folder")] = None
     engine: EngineName = "auto"
     caution: Caution = "normal"
     keywords: Keywords = True

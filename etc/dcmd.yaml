@@ -76,7 +76,9 @@
 # Elsewhere dcmd works that out from each folder's photos. To be watched, they must be in `folders`.
 #scans: []
 
-# auto:  the most accurate of the models.
+# auto:  the compact network, which suits a board.
+# large: the same, with DINOv2-base as a second opinion on doubtful turns. It is for `dcmd run` on
+# a desktop or NAS, and needs the extra `large` and more memory than the service may take.
 # boost: the colour moments and boosting of Bhatt et al. alone.
 # bayes: the Bayesian classifier of Vailaya et al. alone.
 #engine: auto
@@ -91,6 +93,10 @@
 
 # Your own models, as `dcmd train` writes them. The default is the set that comes with dcmd.
 #models_dir:
+
+# A folder with config.json and model.safetensors of facebook/dinov2-base, for the engine large.
+# By default they are downloaded from Hugging Face, once.
+#large_model_dir:
 
 # --- Storage ---
 

@@ -13,9 +13,9 @@ from dcmd.process.judge import Judge
 from dcmd.process.outcome import Outcome
 
 
-def outdated(catalogue: Catalogue, scope: Scope, judge: Judge) -> list[int]:
+def outdated(catalogue: Catalogue, scope: Scope, model: str) -> list[int]:
     """The ids of the photos that `describe` has yet to see, and could see now."""
-    return scope.with_scene_of_another_model(judge.model).inserted().ids(catalogue, order="path")
+    return scope.with_scene_of_another_model(model).inserted().ids(catalogue, order="path")
 
 
 def describe(catalogue: Catalogue, judge: Judge, photo_ids: Iterable[int]) -> Iterator[Photo]:

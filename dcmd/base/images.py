@@ -17,3 +17,8 @@ def turned(image: Image, degrees: int) -> Image:
     """Return the picture turned clockwise by a multiple of 90 degrees."""
     code = _ROTATIONS.get(degrees % 360)
     return np.ascontiguousarray(image if code is None else cv2.rotate(image, code))
+
+
+def squashed(image: Image, side: int) -> Image:
+    """Return the whole picture as a square, which tells a model nothing of the frame's shape."""
+    return np.asarray(cv2.resize(image, (side, side), interpolation=cv2.INTER_AREA), np.uint8)

@@ -17,7 +17,7 @@ from dcmd.config import Config
     "engines",
     type=ENGINES,
     multiple=True,
-    help="Repeatable. [default: all three; with --folds, boost and bayes]",
+    help="Repeatable. [default: all but large; with --folds, boost and bayes]",
 )
 @click.option("--models", type=FOLDER, help="Where the model files are. [default: as configured]")
 @click.option("--plots", type=FOLDER, help="Write plots into this folder.")
@@ -52,12 +52,12 @@ def command(
     """Score engines on upright PHOTOS: a CSV file, or a folder with a folder per category."""
     if training and (folds or engines or models):
         raise click.UsageError("--compare-features does not go with --folds, --engine or --models")
-    if folds and ("auto" in engines or models):
+    if folds and ({"auto", "large"} & set(engines) or models):
         raise click.UsageError("--folds trains its own models, and only for boost and bayes")
     with needing_extra("train"):
         from dcmd.training import evaluation
         from dcmd.training.classic import families
-        from dcmd.training.classic.papers import Effort
+        from dcmd.training.classic.papers import Boosting
         from dcmd.training.plots import plot_answers, plot_features
     from dcmd.training.photos import Photo, read_photos
     from dcmd.vision.engines import load_engine
@@ -80,11 +80,12 @@ def command(
             plot_features(list(sizes.values()), plots)
         return
     if folds:
-        names, effort = dict.fromkeys(engines or ("boost", "bayes")), Effort(rounds, candidates)
-        answers = evaluation.cross_validate(test, folds, names, effort, seed)
+        names, boosting = dict.fromkeys(engines or ("boost", "bayes")), Boosting(rounds, candidates)
+        answers = evaluation.cross_validate(test, folds, names, boosting, seed)
     else:
         loaded = {
-            n: load_engine(n, models or config.models_dir) for n in engines or ENGINES.choices
+            name: load_engine(name, models or config.models_dir, config.large_model_dir)
+            for name in engines or ("auto", "boost", "bayes")
         }
         answers = {name: evaluation.ask(engine, test, name) for name, engine in loaded.items()}
     for name, given in answers.items():

@@ -19,6 +19,7 @@ from dcmd.catalogue.scope import EVERYTHING, Scope
 from dcmd.cli import listing
 from dcmd.cli.options import with_config
 from dcmd.config import Config
+from dcmd.learning.engine import load_labels
 from dcmd.process.judge import Judge
 from dcmd.process.wording import Wording
 from dcmd.vision.evidence import CATEGORIES
@@ -144,7 +145,7 @@ def command(
 
 
 def _list_keywords(config: Config, wording: Wording) -> None:
-    for name in Judge(config).vocabulary:
+    for name in load_labels(config).vocabulary:
         word = wording.word(name)
         print(printable(name if word == name else f"{name}: {word or 'not written'}"))
 
@@ -165,7 +166,7 @@ def _narrowed_by_names(
         spellings = (_spellings(text, known, wording, "--category") for text in categories)
         scope = scope.in_categories([name for names in spellings for name in names])
     if keywords:
-        known = [*Judge(config).vocabulary, *stored_words]
+        known = [*load_labels(config).vocabulary, *stored_words]
     for text in keywords:
         scope = scope.showing(_spellings(text, known, wording, "--keyword"))
     return scope

@@ -20,6 +20,7 @@ from dcmd.config import Config
 from dcmd.daemon.status import is_daemon_idle
 from dcmd.disk.places import locate
 from dcmd.disk.volumes import mounted_volumes
+from dcmd.learning.engine import load_labels
 from dcmd.process.judge import Judge
 
 path_argument = click.argument("path", required=False, type=click.Path(exists=True, path_type=Path))
@@ -59,8 +60,9 @@ def describe_scenes(
     catalogue: Catalogue, config: Config, scope: Scope, judge: Judge | None = None
 ) -> None:
     """After an upgrade, have the new model describe the photos that the old one did."""
+    if not (photo_ids := scenes.outdated(catalogue, scope, load_labels(config).model)):
+        return
     judge = judge or Judge(config)
-    photo_ids = scenes.outdated(catalogue, scope, judge)
     while_idle = takewhile(lambda _: is_daemon_idle(config.state_dir), photo_ids)
     work = scenes.describe(catalogue, judge, while_idle)
     for _ in tqdm(

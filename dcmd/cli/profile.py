@@ -22,6 +22,8 @@ from dcmd.cli.options import with_config
 from dcmd.config import Config, EngineName
 from dcmd.learning import store
 from dcmd.process.finding import Finder
+from dcmd.vision.classic.boost import BoostedTurns
+from dcmd.vision.classic.moments import FEATURES
 
 _DRAWN_PHOTOS = 10
 
@@ -66,7 +68,7 @@ def command(
     judged = [m for m in measurements if m.outcome.category]
     if not judged:
         raise DcmdError(f"no photo could be judged: {measurements[0].outcome.reason}")
-    report = _report(measurements, judged, budget)
+    report = _report(measurements, judged, budget) | {"boost_features": _boost_features(config)}
     click.echo(json.dumps(report) if as_json else _in_words(report))
     sys.exit(0 if report["within_budget"] else 1)
 
@@ -75,6 +77,17 @@ def _copy_lesson(state_dir: Path, into: Path) -> None:
     into.mkdir()
     for lesson in state_dir.glob(store.FILE):
         shutil.copy(lesson, into)
+
+
+def _boost_features(config: Config) -> dict[str, int]:
+    """Only those that boosting selected are loaded, and a photo takes only its category's."""
+    models = {} if config.engine == "bayes" else BoostedTurns(config.models_dir).models
+    features = [set(model.features.tolist()) for model in models.values()]
+    return {
+        "all": FEATURES,
+        "loaded": len(set().union(*features)),
+        "most_for_a_photo": max(map(len, features), default=0),
+    }
 
 
 def _gather(paths: Sequence[Path]) -> list[Path]:
@@ -160,5 +173,7 @@ Baselines    1/8 decode {median_decode_ms} ms, copy with fsync {median_copy_ms} 
 Deciding     {median_decide_to_decode} of a decode (median), {mean_decide_to_decode} (mean)
 Whole job    {job_to_decode_and_copy} of a decode and a copy
 Traffic      {read:.1f} MB read, {written:.1f} MB written
+Boost        {boost_features[loaded]} of {boost_features[all]} features loaded, \
+at most {boost_features[most_for_a_photo]} read for a photo
 Peak memory  {peak_memory_mb:.0f} MB
 Budget       p95 is {p95_ms:.0f} ms: {verdict} {budget_ms:.0f} ms"""

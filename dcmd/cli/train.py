@@ -1,5 +1,6 @@
 """`dcmd train`: make model files from labelled photos."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,9 +10,12 @@ import click
 from dcmd.base.errors import DcmdError
 from dcmd.cli.options import with_config
 from dcmd.config import Config
+from dcmd.vision import fused, network
+from dcmd.vision.classic import boost
 
-ENGINES = click.Choice(["auto", "boost", "bayes"])
+ENGINES = click.Choice(["auto", "large", "boost", "bayes"])
 PHOTOS = click.Path(exists=True, path_type=Path)
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
@@ -31,6 +35,17 @@ def training_options(command: Callable[..., None]) -> Callable[..., None]:
     return seed(rounds(candidates(command)))
 
 
+def _shares(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict[str, float]:
+    shares = {}
+    for text in texts:
+        match = re.fullmatch(r"(.+):(\d+)%", text)
+        source, percent = match.groups() if match else (text, "100")
+        if not 0 < int(percent) <= 100:
+            raise click.BadParameter(f"the share in {text!r} must be from 1% to 100%")
+        shares[source] = int(percent) / 100
+    return shares
+
+
 @contextmanager
 def needing_extra(name: str) -> Iterator[None]:
     try:
@@ -48,47 +63,81 @@ def needing_extra(name: str) -> Iterator[None]:
     type=ENGINES,
     multiple=True,
     default=["boost", "bayes"],
-    help="Repeatable. auto trains the network, and boost too unless OUT has it.",
+    help="Repeatable. large needs auto, and auto needs boost: they are added unless OUT has them.",
 )
 @click.option(
     "--hold-out",
-    "sources",
-    metavar="SOURCE",
+    "shares",
+    metavar="SOURCE[:N%]",
     multiple=True,
-    help="Calibrate on folders of this name. Repeatable. [default: every tenth photo]",
+    callback=_shares,
+    help="Calibrate on folders of this name, or on N% of them. Repeatable."
+    " [default: every tenth photo]",
 )
 @training_options
-@click.option("--steps", type=click.IntRange(1), help="Training steps for the network.")
-@click.option("--work", type=FOLDER, help="For the network's checkpoints. [default: OUT/work]")
+@click.option("--objects", type=FILE, help="A CSV file of the objects in some of the photos.")
+@click.option("--subjects", type=FILE, help="The subjects to learn. [default: the shipped ones]")
+@click.option("--steps", type=click.IntRange(1), default=8000, help="Of the network's training.")
+@click.option(
+    "--teacher-photos",
+    type=click.IntRange(2),
+    help="The most photos that the teacher describes, besides those held out.",
+)
+@click.option("--start-from", type=FOLDER, help="Carry on from the network of these models.")
+@click.option("--work", type=FOLDER, help="For checkpoints and contact sheets. [default: OUT/work]")
 @with_config
 def command(
-    _: Config,
+    config: Config,
     photos: Path,
     out: Path,
     engines: tuple[str, ...],
-    sources: tuple[str, ...],
+    shares: dict[str, float],
     seed: int,
     rounds: int,
     candidates: int,
-    steps: int | None,
+    objects: Path | None,
+    subjects: Path | None,
+    steps: int,
+    teacher_photos: int | None,
+    start_from: Path | None,
     work: Path | None,
 ) -> None:
     """Train models on upright PHOTOS: a CSV file, or a folder with a folder per category."""
-    from dcmd.training.photos import hold_out, read_photos
-    from dcmd.vision.classic import boost
+    from dcmd.training.photos import hold_out, read_photos, with_objects
+    from dcmd.training.subjects import BUILT_IN, read_syllabus
 
+    wanted, work = _with_those_needed(engines, out), work or out / "work"
     with needing_extra("train"):
-        from dcmd.training.classic.papers import Effort, train_papers
-    papers = set(engines) - {"auto"}
-    if "auto" in engines:
+        from dcmd.training.classic.papers import Boosting, train_papers
+    if wanted & {"auto", "large"}:
         with needing_extra("network"):
-            from dcmd.training.network import train_network
-        if not (out / boost.FILE).exists():
-            papers.add("boost")
-    fit, validation = hold_out(read_photos(photos), sources)
-    click.echo(f"Fitting on {len(fit):,} photos and calibrating on {len(validation):,}")
-    if papers:
-        train_papers(fit, validation, out, papers, Effort(rounds, candidates), seed)
-    if "auto" in engines:
-        train_network(fit, validation, out, work or out / "work", seed, steps)
+            from dcmd.training.large import train_large
+            from dcmd.training.network import Recipe, train_default_engine
+    if start_from and start_from.resolve() == out.resolve():
+        raise click.UsageError("--start-from must be a copy, as --out is overwritten")
+    if start_from and not (start_from / network.FILE).is_file():
+        raise DcmdError(f"{start_from} has no {network.FILE}")
+    syllabus, found = read_syllabus(subjects or BUILT_IN), read_photos(photos)
+    fit, held_out = hold_out(with_objects(found, objects) if objects else found, shares)
+    click.echo(f"Fitting on {len(fit):,} photos and calibrating on {len(held_out):,}")
+    if papers := wanted - {"auto", "large"}:
+        train_papers(fit, held_out, out, papers, Boosting(rounds, candidates), seed)
+    if "auto" in wanted:
+        recipe = Recipe(syllabus, steps, teacher_photos, start_from, seed)
+        fusion = train_default_engine(fit, held_out, recipe, out, work)
+        withheld = [name for name in fusion.subjects if name not in fusion.vocabulary]
+        click.echo(f"Keywords: {', '.join(fusion.vocabulary)}")
+        click.echo(f"Withheld: {', '.join(withheld) or 'none'}")
+        click.echo(f"Check the keywords on the contact sheets in {work / 'sheets'}")
+    if "large" in wanted:
+        train_large(fit, held_out, out, work, config.large_model_dir, seed)
     click.echo(f"The models are in {out}")
+
+
+def _with_those_needed(engines: tuple[str, ...], out: Path) -> set[str]:
+    wanted = set(engines)
+    if "large" in wanted and not (out / fused.FILE).exists():
+        wanted.add("auto")
+    if "auto" in wanted and not (out / boost.FILE).exists():
+        wanted.add("boost")
+    return wanted

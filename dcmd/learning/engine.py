@@ -1,36 +1,62 @@
-"""The default engine, with what `dcmd learn` has added."""
+"""The engine that the settings name, with what `dcmd learn` has added."""
 
-import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from dcmd.base.images import Image
 from dcmd.config import Config
-from dcmd.learning.store import FILE, Lesson, load_lesson, widened
-from dcmd.vision import engines
-from dcmd.vision.evidence import CATEGORIES, Engine, Evidence, softmax
-from dcmd.vision.fused import FusedEngine, upright_mean
+from dcmd.learning.rebuild import rebuild_lesson
+from dcmd.learning.store import Lesson, adjusted, known_categories, load_lesson, stamp_of_lesson
+from dcmd.vision.engines import PAPERS_ENGINES
+from dcmd.vision.evidence import CATEGORIES, Engine, Evidence, Labels
+from dcmd.vision.fused import FusedEngine, Fusion, upright_mean
+from dcmd.vision.large import LargeEngine
 from dcmd.vision.network import Views
 
 
-def load_engine(config: Config) -> Engine:
-    """The engine that the settings name. Only the default one can be taught."""
-    if config.engine == "auto":
-        return TaughtEngine(FusedEngine(config.models_dir), config.state_dir)
-    return engines.load_engine(config.engine, config.models_dir)
+class _Labels(NamedTuple):
+    model: str
+    vocabulary: tuple[str, ...]
+
+
+def load_engine(config: Config, dry_run: bool = False) -> Engine:
+    """The papers' engines cannot be taught."""
+    if config.engine in PAPERS_ENGINES:
+        return PAPERS_ENGINES[config.engine](config.models_dir)
+    engine = TaughtEngine(config, dry_run)
+    if config.engine == "large":
+        return LargeEngine.load(engine, config.models_dir, config.large_model_dir)
+    return engine
+
+
+def load_labels(config: Config) -> Labels:
+    """The engine's id and vocabulary, without the time and memory that a network takes."""
+    if config.engine in PAPERS_ENGINES:
+        return PAPERS_ENGINES[config.engine](config.models_dir)
+    fusion = Fusion.load(config.models_dir)
+    return _Labels(fusion.model, _vocabulary(fusion, known_categories(config.state_dir)))
+
+
+def _vocabulary(fusion: Fusion, categories: Sequence[str]) -> tuple[str, ...]:
+    """A taught category takes the place of a subject of the same name."""
+    taught = categories[len(CATEGORIES) :]
+    taken = {name.casefold() for name in taught}
+    return (*(name for name in fusion.vocabulary if name.casefold() not in taken), *taught)
 
 
 class TaughtEngine:
     """Takes up a new lesson at the next photo, so that the daemon needs no restart."""
 
-    def __init__(self, engine: FusedEngine, state_dir: Path) -> None:
-        self._engine = engine
-        self._state_dir = state_dir
-        self._version: tuple[int, int] | None = None
-        self._lesson: Lesson | None = None
+    def __init__(self, config: Config, dry_run: bool) -> None:
+        self._engine = FusedEngine(config.models_dir)
+        self._state_dir = config.state_dir
+        self._stamp = stamp_of_lesson(self._state_dir)
+        self._lesson = self._load_lesson()
+        if self._stamp and not self._lesson:
+            self._lesson = rebuild_lesson(self._engine, config, dry_run)
 
     @property
     def model(self) -> str:
@@ -39,8 +65,7 @@ class TaughtEngine:
     @property
     def vocabulary(self) -> tuple[str, ...]:
         lesson = self._current_lesson()
-        taught = lesson.categories[len(CATEGORIES) :] if lesson else []
-        return (*self._engine.vocabulary, *taught)
+        return _vocabulary(self._engine.fusion, lesson.categories if lesson else CATEGORIES)
 
     def looks(self, image: Image) -> Iterator[Evidence]:
         return (self._weigh(image, views) for views in self._engine.network.looks(image))
@@ -50,21 +75,21 @@ class TaughtEngine:
             return self._engine.weigh(image, views)
         for_turns, for_categories = lesson.adjustments(views.embeddings)
         evidence = self._engine.weigh(image, replace(views, turns=views.turns + for_turns))
-        scores = widened(np.array([*evidence.categories.values()]), len(lesson.categories))
-        chances = softmax(scores + upright_mean(views, for_categories)).tolist()
-        return replace(evidence, categories=dict(zip(lesson.categories, chances, strict=True)))
+        before = np.array([*evidence.categories.values()])
+        chances = adjusted(before, upright_mean(views, for_categories)).tolist()
+        taught = {name.casefold() for name in lesson.categories[len(CATEGORIES) :]}
+        return replace(
+            evidence,
+            categories=dict(zip(lesson.categories, chances, strict=True)),
+            subjects={k: v for k, v in evidence.subjects.items() if k.casefold() not in taught},
+            thresholds={k: v for k, v in evidence.thresholds.items() if k.casefold() not in taught},
+        )
 
     def _current_lesson(self) -> Lesson | None:
-        try:
-            stat = (self._state_dir / FILE).stat()
-        except FileNotFoundError:
-            return None
-        if self._version != (version := (stat.st_ino, stat.st_mtime_ns)):
-            lesson = load_lesson(self._state_dir)
-            if lesson and lesson.network_checksum != self._engine.fusion.network_checksum:
-                logging.getLogger(__name__).warning(
-                    "The network has changed. Run `dcmd learn` to teach it your corrections."
-                )
-                lesson = None
-            self._version, self._lesson = version, lesson
+        if self._stamp != (stamp := stamp_of_lesson(self._state_dir)):
+            self._stamp, self._lesson = stamp, self._load_lesson()
         return self._lesson
+
+    def _load_lesson(self) -> Lesson | None:
+        lesson, checksum = load_lesson(self._state_dir), self._engine.fusion.network_checksum
+        return lesson if lesson and lesson.network_checksum == checksum else None

@@ -48,20 +48,25 @@ class Verdict:
     """With the best lesson, even if that failed the check."""
 
 
-def learn(examples: Sequence[Example], engine: FusedEngine, reference: Sample) -> Verdict:
+def blank_lesson(examples: Sequence[Example], engine: FusedEngine, reference: Sample) -> Lesson:
+    """Knows the names of the examples' categories, and changes nothing."""
     own = {example.category for example in examples if example.category} - set(CATEGORIES)
-    categories = [*CATEGORIES, *sorted(own)]
-    looked_at = tqdm(examples, "looking", unit="photo", leave=False, disable=None)
-    sample = Sample.join([_look(example, engine, categories) for example in looked_at])
-    blank = Lesson(
+    return Lesson(
         engine.fusion.network_checksum,
-        categories,
+        categories=[*CATEGORIES, *sorted(own)],
         mean=reference.embeddings.mean(axis=0),
-        centres=sample.embeddings[:0],
+        centres=reference.embeddings[:0],
         sharpness=1,
-        weights=np.zeros((0, len(TURNS) + len(categories)), np.float32),
+        weights=np.zeros((0, len(TURNS) + len(CATEGORIES) + len(own)), np.float32),
         floor=-1,
     )
+
+
+def learn(examples: Sequence[Example], engine: FusedEngine, reference: Sample) -> Verdict:
+    blank = blank_lesson(examples, engine, reference)
+    own = blank.categories[len(CATEGORIES) :]
+    looked_at = tqdm(examples, "looking", unit="photo", leave=False, disable=None)
+    sample = Sample.join([_look(example, engine, blank.categories) for example in looked_at])
     fold_of = np.arange(len(sample.embeddings)) // _VIEWS % _FOLDS
 
     def held_back_errors(candidate: tuple[float, float]) -> int:

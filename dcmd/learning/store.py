@@ -1,5 +1,6 @@
 """What `dcmd learn` keeps in the state directory."""
 
+import logging
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -56,17 +57,36 @@ def widened(probabilities: Floats, categories: int) -> Floats:
     return scores
 
 
+def adjusted(probabilities: Floats, adjustments: Floats) -> Floats:
+    """Add to the scores of all categories. Adding zeros leaves none for the user's own."""
+    untaught = widened(np.zeros(len(CATEGORIES), np.float32), len(adjustments))
+    scores = widened(probabilities, len(adjustments)) + adjustments
+    weights = (np.exp(scores, dtype=float) - np.exp(untaught, dtype=float)).clip(1e-30)
+    return np.asarray(weights / weights.sum())
+
+
 def save_lesson(state_dir: Path, lesson: Lesson) -> None:
     save_arrays(state_dir / FILE, _VERSION, 0o600, **asdict(lesson))
 
 
+def stamp_of_lesson(state_dir: Path) -> tuple[int, int] | None:
+    """Changes with each new lesson. None where there is none."""
+    try:
+        stat = (state_dir / FILE).stat()
+    except FileNotFoundError:
+        return None
+    return stat.st_ino, stat.st_mtime_ns
+
+
 def load_lesson(state_dir: Path) -> Lesson | None:
+    """None also for a damaged one: the examples are what counts, and it can be made anew."""
     if not (state_dir / FILE).exists():
         return None
     try:
         arrays = load_arrays(state_dir / FILE, _VERSION)
     except ModelError as error:
-        raise ModelError(f"{error}; `dcmd learn` makes it anew") from error
+        logging.getLogger(__name__).warning("Going without what was learned: %s", error)
+        return None
     return Lesson(
         network_checksum=int(arrays.pop("network_checksum")),
         categories=arrays.pop("categories").tolist(),

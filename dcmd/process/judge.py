@@ -13,7 +13,9 @@ from dcmd.learning.engine import load_engine
 from dcmd.policy.effort import is_settled, may_be_left
 from dcmd.policy.priors import Prior, Situation, lone_prior
 from dcmd.process.outcome import Outcome
+from dcmd.process.wording import Wording
 from dcmd.vision import sketch
+from dcmd.vision.engines import PAPERS_ENGINES
 from dcmd.vision.evidence import Engine, Evidence
 from dcmd.vision.picture import is_flat
 
@@ -29,18 +31,17 @@ class Sight:
 
 
 class Judge:
-    def __init__(self, config: Config, engine: Engine | None = None) -> None:
+    def __init__(self, config: Config, engine: Engine | None = None, dry_run: bool = False) -> None:
         cv2.setNumThreads(1)  # Pictures this small gain nothing; --jobs uses more cores.
         self._config = config
-        self._engine = engine or load_engine(config)
+        self._engine = engine or load_engine(config, dry_run)
+        # The papers' engines know none of the subjects that the setting may name.
+        if isinstance(config.keywords, dict) and config.engine not in PAPERS_ENGINES:
+            Wording(config.keywords).check(self._engine.vocabulary)
 
     @property
     def model(self) -> str:
         return self._engine.model
-
-    @property
-    def vocabulary(self) -> tuple[str, ...]:
-        return self._engine.vocabulary
 
     def look(
         self,

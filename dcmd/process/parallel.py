@@ -48,7 +48,7 @@ def process(
         return
     Catalogue(config.state_dir, create=not dry_run).close()  # Made once, before anyone races to.
     # Loaded before the fork, the models take memory and processor cache once for all workers.
-    open_pipeline = cache(partial(Pipeline, config, dry_run, again, Judge(config)))
+    open_pipeline = cache(partial(Pipeline, config, dry_run, again, Judge(config, dry_run=dry_run)))
     context = multiprocessing.get_context("fork")
     stopping = context.Event()
     pool = ProcessPoolExecutor(workers, context, _start, (open_pipeline, stopping, os.getpid()))

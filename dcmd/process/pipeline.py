@@ -52,7 +52,7 @@ class Pipeline:
         with ExitStack() as stack:
             self._reading = stack.enter_context(Catalogue(config.state_dir, create=not dry_run))
             self._saving = stack.enter_context(Catalogue(config.state_dir, create=not dry_run))
-            judge = judge or Judge(config)
+            judge = judge or Judge(config, dry_run=dry_run)
             self.surveyor = Surveyor(config, self._reading, judge, again)
             self._planner = Planner(config, self._reading, judge, again)
             self._editor = Editor(config, self._saving, dry_run)

@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from dcmd.base.errors import DcmdError
 from dcmd.base.images import TURNS, turned
-from dcmd.training.classic.papers import Effort, train_papers
+from dcmd.training.classic.papers import Boosting, train_papers
 from dcmd.training.photos import Photo, hold_out
 from dcmd.vision.engines import load_engine
 from dcmd.vision.evidence import CATEGORIES, OTHER, Engine, last
@@ -57,7 +57,7 @@ def cross_validate(
     photos: Sequence[Photo],
     folds: int,
     engines: Collection[str],
-    effort: Effort,
+    boosting: Boosting,
     seed: int,
 ) -> dict[str, list[Answer]]:
     """Return answers for every photo, each from models trained on the other folds."""
@@ -68,9 +68,9 @@ def cross_validate(
     answers: dict[str, list[Answer]] = {name: [] for name in engines}
     for fold in range(folds):
         tqdm.write(f"Fold {fold + 1} of {folds}")
-        fit, validation = hold_out([p for i, p in enumerate(dealt) if i % folds != fold], ())
+        fit, validation = hold_out([p for i, p in enumerate(dealt) if i % folds != fold], {})
         with tempfile.TemporaryDirectory() as folder:
-            train_papers(fit, validation, Path(folder), engines, effort, seed)
+            train_papers(fit, validation, Path(folder), engines, boosting, seed)
             for name in engines:
                 answers[name] += ask(load_engine(name, Path(folder)), dealt[fold::folds], name)
     return answers

@@ -1,141 +1,158 @@
 """Fine-tune the network. Every step is seeded by its number, so a resumed run is the same run."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import io
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.random import Generator
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 from tqdm import tqdm
 
-from dcmd.base.images import TURNS, Floats
+from dcmd.base.images import TURNS, Floats, Image
+from dcmd.disk.save import save_file
 from dcmd.training import augment
 from dcmd.training.photos import Photo
 from dcmd.training.student import Student
-from dcmd.training.targets import Targets, from_labels
+from dcmd.training.targets import Targets
 from dcmd.vision.evidence import CATEGORIES, OTHER
 
 BATCH = 48
-_LEARNING_RATE = 6e-4
-_WARM_UP_STEPS = 100
+_LEARNING_RATES = (4e-4, 2e-3)  # Of the body, and of the heads.
+_WARM_UP_STEPS = (300, 20)  # The heads go first, so that their early errors do not upset the body.
 _STEPS_PER_CHECKPOINT = 100
-_MADE_WITHOUT_UP = 0.02
+_MADE_WITHOUT_UP = 0.015
+_PAGES = 0.3  # Among those.
 _WRONGLY_TURNED = 0.004  # The share of training photos that are not upright after all.
+# Keywords are mostly read from an upright view, so that comes up most. The loss undoes the bias.
+_TURN_RATES = (0.4, 0.2, 0.2, 0.2)
 
 
-@dataclass(frozen=True)
-class Schedule:
-    """Steps in each phase. Small views come first because they are cheap."""
-
-    labels_only: int = 2400
-    taught: int = 3600
-    large: int = 4500
-
-    @property
-    def steps(self) -> int:
-        return self.labels_only + self.taught + self.large
-
-    def scaled_to(self, steps: int) -> "Schedule":
-        labels_only, large = (
-            phase * steps // self.steps for phase in (self.labels_only, self.large)
-        )
-        return Schedule(labels_only, steps - labels_only - large, large)
-
-    def side(self, step: int) -> int:
-        if step < self.labels_only:
-            return 112
-        return 160 if step >= self.labels_only + self.taught and step % 3 else 128
-
-    def rate(self, step: int) -> float:
-        warm_up, decay = (
-            (step + 1) / _WARM_UP_STEPS,
-            (self.steps - step) / (self.taught + self.large),
-        )
-        return _LEARNING_RATE * min(1, warm_up, decay)
+class Batch(NamedTuple):
+    pictures: Tensor
+    turns: Tensor
+    targets: Targets
+    kept: Tensor
+    """The share of each photo that is left after cropping."""
+    is_real: NDArray[np.bool_]
 
 
 def finetune(
     student: Student,
     photos: Sequence[Photo],
-    teach: Callable[[], Targets],
-    schedule: Schedule,
+    targets: Targets,
+    steps: int,
     checkpoint: Path,
     seed: int,
 ) -> None:
     """Train `student` in place, carrying on from `checkpoint` where it exists."""
     torch.set_flush_denormal(True)
-    student.to(memory_format=torch.channels_last).train()
-    tuned = [weights for weights in student.parameters() if weights.requires_grad]
-    optimiser = torch.optim.AdamW(tuned, weight_decay=0.02, fused=True)
-    first, difficulty = 0, np.full(len(photos), 0.5, np.float32)
+    student.freeze()
+    student.train()
+    for weights in student.parameters():
+        if weights.ndim == 4:
+            weights.data = weights.data.contiguous(memory_format=torch.channels_last)
+    body = [
+        w for part in (student.tuned, student.embed) for w in part.parameters() if w.requires_grad
+    ]
+    groups = [{"params": body}, {"params": list(student.heads.parameters())}]
+    optimiser = torch.optim.AdamW(groups, weight_decay=0.02, fused=True)
+    first, difficulty = 0, np.full(len(photos), 0.3, np.float32)
     if checkpoint.exists():
         saved = torch.load(checkpoint, weights_only=True)
         student.load_state_dict(saved["student"])
         optimiser.load_state_dict(saved["optimiser"])
         first, difficulty = saved["step"], saved["difficulty"].numpy()
 
-    load, labelled, taught = cache(Photo.load), from_labels(photos), cache(teach)
-    steps = range(first, schedule.steps)
-    for step in tqdm(steps, "network", total=schedule.steps, initial=first, disable=None):
+    load, worth = cache(lambda index: photos[index].load()), _worth(targets)
+    for step in tqdm(range(first, steps), "network", total=steps, initial=first, disable=None):
         rng = np.random.default_rng((seed, step))
         torch.manual_seed(int(rng.integers(2**62)))
-        targets = labelled if step < schedule.labels_only else taught()
-        chosen = rng.choice(len(photos), BATCH, p=_chances(targets, difficulty))
-        batch = Targets(targets.categories[chosen], targets.has_up[chosen], targets.scenes[chosen])
-        turns = rng.integers(len(TURNS), size=BATCH)
-        made_up = rng.random(BATCH) < _MADE_WITHOUT_UP
-        batch.categories[made_up] = np.array(CATEGORIES) == OTHER
-        batch.has_up[made_up] = batch.scenes[made_up] = 0
-        views = []
-        for index, turn, is_made_up in zip(chosen, turns, made_up, strict=True):
-            image = load(photos[index])
-            image = augment.without_up(image, rng) if is_made_up else image
-            views.append(augment.view(image, TURNS[turn], schedule.side(step), rng))
-
-        heads, _ = student(torch.from_numpy(np.stack(views)).flip(3).permute(0, 3, 1, 2).float())
-        loss, missed = _loss(heads.split(student.head_sizes, 1), torch.from_numpy(turns), batch)
+        chances = worth * (0.15 + difficulty.clip(max=0.6))
+        chosen = rng.choice(len(photos), BATCH, p=chances / chances.sum())
+        batch = make_batch([*map(load, chosen)], targets[chosen], _side(step, steps), rng)
+        heads, _ = student(batch.pictures)
+        loss, missed = _loss(heads.split(student.head_sizes, 1), batch)
         optimiser.zero_grad()
         torch.autograd.backward(loss)
-        torch.nn.utils.clip_grad_norm_(tuned, 5)
-        optimiser.param_groups[0]["lr"] = schedule.rate(step)
+        torch.nn.utils.clip_grad_norm_(student.parameters(), 5)
+        rates = zip(optimiser.param_groups, _LEARNING_RATES, _WARM_UP_STEPS, strict=True)
+        for group, rate, warm_up in rates:
+            group["lr"] = rate * min(1, (step + 1) / warm_up, (1 - step / steps) / 0.75)
         optimiser.step()
-        real = chosen[~made_up]
-        difficulty[real] = 0.6 * difficulty[real] + 0.4 * missed[~made_up]
+        real = chosen[batch.is_real]
+        difficulty[real] = 0.6 * difficulty[real] + 0.4 * missed[batch.is_real]
 
-        if (step + 1) % _STEPS_PER_CHECKPOINT == 0 or step + 1 == schedule.steps:
+        if (step + 1) % _STEPS_PER_CHECKPOINT == 0 or step + 1 == steps:
             state = {
                 "step": step + 1,
                 "student": student.state_dict(),
                 "optimiser": optimiser.state_dict(),
                 "difficulty": torch.from_numpy(difficulty),
             }
-            torch.save(state, checkpoint.with_suffix(".unfinished"))
-            checkpoint.with_suffix(".unfinished").replace(checkpoint)
+            torch.save(state, content := io.BytesIO())
+            save_file(checkpoint, content.getvalue())
 
 
-def _chances(targets: Targets, difficulty: Floats) -> Floats:
-    """Favour photos that the network still gets wrong, and those of rare categories."""
+def make_batch(images: Sequence[Image], targets: Targets, side: int, rng: Generator) -> Batch:
+    """Make a view of each image. A few become pictures with no up, and `targets` is changed."""
+    turns = rng.choice(len(TURNS), len(images), p=_TURN_RATES)
+    is_real = rng.random(len(images)) >= _MADE_WITHOUT_UP
+    targets.categories[~is_real] = np.array(CATEGORIES) == OTHER
+    is_page = ~is_real & (rng.random(len(images)) < _PAGES)
+    for column in (targets.has_up, targets.scenes, targets.subjects):
+        column[~is_real] = 0
+    targets.subject_weights[~is_real] = 1
+    targets.subject_weights[is_page] = 0  # One of the subjects may be documents.
+    views, kept = [], []
+    for image, turn, real, page in zip(images, turns, is_real, is_page, strict=True):
+        whole = image if real else (augment.page if page else augment.featureless)(image, rng)
+        cropped = augment.crop(whole, rng)
+        views.append(augment.view(cropped, TURNS[turn], side, rng))
+        kept.append(cropped.size / whole.size)
+    pictures = torch.from_numpy(np.stack(views)).flip(3).permute(0, 3, 1, 2).float()
+    return Batch(pictures, torch.from_numpy(turns), targets, torch.tensor(kept), is_real)
+
+
+def _side(step: int, steps: int) -> int:
+    """Small views are cheaper, so the large ones come late."""
+    return 160 if step >= steps // 2 and step % 2 else 128
+
+
+def _worth(targets: Targets) -> Floats:
+    """Favour photos of rare categories, and those whose subjects people have labelled."""
     counts = targets.categories.sum(axis=0).clip(1)
     rarity = targets.categories @ (counts.mean() / counts) ** 0.3
-    chances = (0.15 + difficulty.clip(max=0.6)) * np.where(rarity > 0, rarity, 1)
-    return np.asarray(chances / chances.sum())
+    shows_subject = (targets.subjects * targets.subject_weights).max(axis=1)
+    return np.asarray(np.where(rarity > 0, rarity, 1) * (1 + shows_subject**2))
 
 
-def _loss(heads: Sequence[Tensor], turns: Tensor, targets: Targets) -> tuple[Tensor, Floats]:
+def _loss(heads: Sequence[Tensor], batch: Batch) -> tuple[Tensor, Floats]:
     """Return the loss, and how far off each answer was, from 0 to about 1."""
-    turn_scores, category_scores, up_score, scene = heads
-    categories, has_up, scenes = map(
-        torch.from_numpy, (targets.categories, targets.has_up, targets.scenes)
+    turn_scores, category_scores, up_score, scene, subject_scores = heads
+    categories, has_up, scenes, subjects, weights = map(
+        torch.from_numpy, vars(batch.targets).values()
     )
-    right = turn_scores.softmax(1).gather(1, turns[:, None])[:, 0]
+    biased = turn_scores + torch.tensor(_TURN_RATES).log()
+    right = biased.softmax(1).gather(1, batch.turns[:, None])[:, 0]
     even = -turn_scores.log_softmax(1).mean(1)
     turn_loss = has_up * -torch.log(right + _WRONGLY_TURNED) + (1 - has_up) * even
-    category_loss = -(categories * category_scores.log_softmax(1)).sum(1)
     up_loss = functional.binary_cross_entropy_with_logits(up_score[:, 0], has_up, reduction="none")
+    category_loss = -(categories * category_scores.log_softmax(1)).sum(1)
     scene_loss = -functional.cosine_similarity(scene, scenes)
-    loss = turn_loss + 0.7 * category_loss + 0.5 * up_loss + 2 * scene_loss
+    subject_loss = functional.binary_cross_entropy_with_logits(
+        subject_scores, subjects, weights, reduction="none"
+    ).sum(1)
+    # A narrow crop may have lost what the labels name.
+    trust = (0.2 + batch.kept).clamp(max=1) * torch.where(batch.turns == 0, 1, 0.6)
+    meaning_loss = trust * (0.9 * category_loss + 3 * scene_loss + subject_loss)
+    loss = 1.2 * turn_loss + 0.5 * up_loss + meaning_loss
     category_miss = (categories - category_scores.softmax(1)).clamp(min=0).sum(1)
-    return loss.mean(), (has_up * (1 - right) + 0.4 * category_miss).detach().numpy()
+    subject_miss = (weights * (subjects - subject_scores.sigmoid()) ** 2).amax(1)
+    missed = has_up * (1 - right) + 0.4 * (category_miss + subject_miss)
+    return loss.mean(), missed.detach().numpy()

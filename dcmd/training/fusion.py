@@ -1,7 +1,8 @@
 """Calibrate the network, and weigh it against the boosted models, on held-out photos."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -13,15 +14,24 @@ from dcmd.base.images import TURNS, Floats, turned
 from dcmd.learning.reference import Sample, save_reference
 from dcmd.training.leeway import fit_leeways
 from dcmd.training.photos import Photo
+from dcmd.training.thresholds import PRECISION, Truth, fit_odds, fit_threshold
 from dcmd.vision import network
 from dcmd.vision.classic.boost import BoostedTurns
-from dcmd.vision.evidence import CATEGORIES, Evidence, Leeway, softmax
+from dcmd.vision.evidence import (
+    CATEGORIES,
+    CATEGORY_KEYWORDS,
+    DEFAULT_THRESHOLD,
+    Evidence,
+    Leeway,
+    softmax,
+)
 from dcmd.vision.fused import Fusion, upright_mean
 from dcmd.vision.modelfile import checksum_of
 
 _NOT_UPRIGHT_AFTER_ALL = 0.001
 _MOST_REFERENCE_VIEWS = 2400
 _LOOKS = range(len(network.LOOKS))
+_PARTIAL_LOOKS = sum(len(look) < len(TURNS) for look in network.LOOKS)
 _COSTS = [sum((view.side / network.GLANCE_SIDE) ** 2 for view in look) for look in network.LOOKS]
 
 
@@ -35,48 +45,96 @@ class Trial:
     views: tuple[network.Views, ...]
     """One for each of LOOKS."""
     boosted: Floats
+    for_keywords: tuple[network.Views, ...]
+    """The same, but the looks that see only some turns have the photo upright.
+
+    They never have the last word on a photo that needs a turn.
+    """
 
     def evidence(self, fusion: Fusion) -> list[Evidence]:
-        return [fusion.weigh(views, lambda _: self.boosted) for views in self.views]
+        def weigh(views: network.Views) -> Evidence:
+            return fusion.weigh(views, lambda _: self.boosted)
+
+        pairs = zip(self.for_keywords, self.views, strict=True)
+        return [replace(weigh(upright), turns=weigh(views).turns) for upright, views in pairs]
+
+
+@dataclass(frozen=True)
+class Answers:
+    """What is right for each keyword, with a row for each trial."""
+
+    categories: Mapping[str, Truth]
+    subjects: Mapping[str, Truth]
+    """In the order of the network's outputs."""
+    withheld: Collection[str] = ()
 
 
 def look_at(photos: Sequence[Photo], models_dir: Path, seed: int) -> list[Trial]:
     net = network.Network(models_dir, checksum_of(models_dir / network.FILE))
     boosted, rng, trials = BoostedTurns(models_dir), np.random.default_rng(seed), []
     for photo in tqdm(photos, "calibration", disable=None):
-        needs = int(rng.integers(len(TURNS)))
-        image = turned(photo.load(), -TURNS[needs])
+        needs, upright = int(rng.integers(len(TURNS))), photo.load()
+        image = turned(upright, -TURNS[needs])
         views = tuple(net.looks(image))
+        first = islice(net.looks(upright) if needs else views, _PARTIAL_LOOKS)
         category = CATEGORIES[upright_mean(views[-1], views[-1].categories).argmax()]
-        trials.append(Trial(photo, needs, views, boosted.scores(image, category)))
+        scores = boosted.scores(image, category)
+        trials.append(Trial(photo, needs, views, scores, (*first, *views[_PARTIAL_LOOKS:])))
     return trials
 
 
-def calibrate(trials: Sequence[Trial], models_dir: Path, seed: int) -> None:
+def calibrate(trials: Sequence[Trial], answers: Answers, models_dir: Path, seed: int) -> Fusion:
     """Write the fusion, and the reference views that `dcmd learn` checks itself on."""
-    fusion = fit_fusion(trials, checksum_of(models_dir / network.FILE))
+    fusion = fit_fusion(trials, answers, checksum_of(models_dir / network.FILE))
     fusion.save(models_dir)
     rng = np.random.default_rng(seed)
     with_up = [trial for trial in trials if trial.photo.has_up is not False]
     chosen = rng.permutation(len(with_up))[:_MOST_REFERENCE_VIEWS]
     views = [_reference_view(with_up[i], fusion, is_first=rng.random() < 0.5) for i in chosen]
     save_reference(models_dir, Sample.join(views))
+    return fusion
 
 
-def fit_fusion(trials: Sequence[Trial], network_checksum: int) -> Fusion:
+def fit_fusion(trials: Sequence[Trial], answers: Answers, network_checksum: int) -> Fusion:
     with_up = [trial for trial in trials if trial.photo.has_up is not False]
     labelled = [trial for trial in trials if trial.photo.categories]
     categories = np.array([_fit_categories(labelled, look) for look in _LOOKS], np.float32)
+    subjects = np.array([_fit_subjects(trials, answers, look) for look in _LOOKS], np.float32)
     fusion = Fusion(
         network_checksum,
         turn_weights=np.array([_fit_turns(with_up, look) for look in _LOOKS], np.float32),
         category_scales=categories[:, 0],
         category_offsets=categories[:, 1:],
+        subjects=[*answers.subjects],
+        subject_scales=subjects[..., 0],
+        subject_offsets=subjects[..., 1],
+        thresholds=dict.fromkeys(answers.subjects, DEFAULT_THRESHOLD),
         leeways=np.zeros((len(_LOOKS), len(Leeway._fields)), np.float32),
     )
+    fusion = replace(fusion, thresholds=_fit_thresholds(trials, answers, fusion))
     # Last, since leeways are measured on calibrated answers and against the keywords' thresholds.
     leeways = fit_leeways([trial.evidence(fusion) for trial in trials], _COSTS)
     return replace(fusion, leeways=np.array(leeways, np.float32))
+
+
+def _fit_subjects(trials: Sequence[Trial], answers: Answers, look: int) -> Floats:
+    looks = (trial.for_keywords[look] for trial in trials)
+    scores = np.array([upright_mean(views, views.subjects) for views in looks])
+    return np.reshape([*map(fit_odds, scores.T, answers.subjects.values())], (-1, 2))
+
+
+def _fit_thresholds(trials: Sequence[Trial], answers: Answers, fusion: Fusion) -> dict[str, float]:
+    """A subject that cannot be made precise is withheld. A category never is."""
+    looks = [*zip(*(trial.evidence(fusion) for trial in trials), strict=True)]
+    thresholds = {}
+    for name in CATEGORY_KEYWORDS:
+        chances = np.array([[e.categories[name] * e.shows_up for e in look] for look in looks])
+        thresholds[name] = fit_threshold(chances, answers.categories[name]) or PRECISION
+    for name, truth in answers.subjects.items():
+        chances = np.array([[e.subjects[name] for e in look] for look in looks])
+        if name not in answers.withheld and (threshold := fit_threshold(chances, truth)):
+            thresholds[name] = threshold
+    return thresholds
 
 
 def _fit_turns(trials: Sequence[Trial], look: int) -> Floats:
@@ -94,7 +152,8 @@ def _fit_turns(trials: Sequence[Trial], look: int) -> Floats:
 
 def _fit_categories(trials: Sequence[Trial], look: int) -> Floats:
     """Return a scale and the offsets under which every category counts alike."""
-    scores = np.array([upright_mean(t.views[look], t.views[look].categories) for t in trials])
+    looks = (trial.for_keywords[look] for trial in trials)
+    scores = np.array([upright_mean(views, views.categories) for views in looks])
     scores = scores.reshape(-1, len(CATEGORIES))
     right = np.array([_right_categories(trial.photo) for trial in trials]).reshape(scores.shape)
     first = np.array([CATEGORIES.index(trial.photo.categories[0]) for trial in trials], int)

@@ -1,53 +1,101 @@
 """Train the default engine from start to end: teacher, network, then calibration."""
 
-import hashlib
-import os
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
+from msgspec import structs
 
 from dcmd.base.errors import DcmdError
-from dcmd.training import fusion, targets, teacher
-from dcmd.training.finetune import Schedule, finetune
+from dcmd.training import teacher
+from dcmd.training.finetune import finetune, make_batch
+from dcmd.training.fusion import Answers, calibrate, look_at
 from dcmd.training.photos import Photo
+from dcmd.training.sheets import draw_sheets
 from dcmd.training.student import Student
+from dcmd.training.subjects import Syllabus
+from dcmd.training.targets import Descriptions, Targets, make_targets
+from dcmd.training.truths import category_truths, subject_truths
+from dcmd.training.workdir import digest
 from dcmd.vision import network
+from dcmd.vision.fused import Fusion
+from dcmd.vision.modelfile import checksum_of
+
+# This keeps most of what the earlier network knows of turns, and of what ImageNet's knows of
+# objects, which training for turns makes a network forget.
+_TOWARDS_EARLIER_NETWORK = 0.6
+_VIEWS_FOR_NORMALISATION = 192
+
+
+@dataclass(frozen=True)
+class Recipe:
+    syllabus: Syllabus
+    steps: int
+    most_described: int | None = None
+    """How many photos the teacher has time for, besides those held out."""
+    start_from: Path | None = None
+    """A folder of models whose network is carried on."""
+    seed: int = 0
+
+
+def train_default_engine(
+    fit: Sequence[Photo], held_out: Sequence[Photo], recipe: Recipe, models_dir: Path, work: Path
+) -> Fusion:
+    """The boosted models must be in `models_dir`. A second call resumes from `work`."""
+    targets, held_out_targets = teach(fit, held_out, recipe, work)
+    train_network(fit, targets, recipe, models_dir, work)
+    trials = look_at(held_out, models_dir, recipe.seed)
+    answers = Answers(
+        category_truths(held_out, held_out_targets),
+        subject_truths(held_out, held_out_targets, recipe.syllabus),
+        recipe.syllabus.withheld,
+    )
+    fusion = calibrate(trials, answers, models_dir, recipe.seed)
+    draw_sheets({trial.photo: trial.evidence(fusion)[-1] for trial in trials}, work / "sheets")
+    return fusion
+
+
+def teach(
+    fit: Sequence[Photo], held_out: Sequence[Photo], recipe: Recipe, work: Path
+) -> tuple[Targets, Targets]:
+    chosen = teacher.most_useful([*fit, *held_out])[: recipe.most_described]
+    chosen = [*dict.fromkeys([*chosen, *held_out])]
+    if len(set(chosen).intersection(fit)) < 2:
+        raise DcmdError("the teacher needs more photos, besides those held out")
+    prompts = recipe.syllabus.prompts
+    described = Descriptions(
+        dict(zip(chosen, teacher.describe_photos(chosen, work), strict=True)),
+        dict(zip(prompts, teacher.describe_prompts(prompts, work), strict=True)),
+    )
+    return make_targets(fit, held_out, recipe.syllabus, described)
 
 
 def train_network(
-    fit: Sequence[Photo],
-    validation: Sequence[Photo],
-    models_dir: Path,
-    work: Path,
-    seed: int,
-    steps: int | None = None,
+    photos: Sequence[Photo], targets: Targets, recipe: Recipe, models_dir: Path, work: Path
 ) -> None:
-    """The boosted models must be in `models_dir`. A second call resumes from `work`."""
-    schedule = Schedule().scaled_to(steps) if steps else Schedule()
-    _claim(work, f"{seed} {schedule} {[(os.fsencode(p.path.name), p.categories) for p in fit]}")
-
-    def teach() -> targets.Targets:
-        chosen = [teacher.worth_describing(photo) for photo in fit]
-        described = teacher.describe(list(filter(teacher.worth_describing, fit)), work)
-        descriptions = np.zeros((len(fit), described.shape[1]), np.float32)
-        descriptions[chosen] = described
-        return targets.with_teacher(fit, descriptions)
-
-    torch.manual_seed(seed)
-    student = Student()
-    finetune(student, fit, teach, schedule, work / "student.pt", seed)
+    """Write the network, not yet calibrated."""
+    torch.manual_seed(recipe.seed)
+    student = Student(len(recipe.syllabus.subjects))
+    student.load_backbone()
+    earlier = recipe.start_from / network.FILE if recipe.start_from else None
+    if earlier:
+        rng = np.random.default_rng(recipe.seed)
+        chosen = rng.permutation(len(photos))[:_VIEWS_FOR_NORMALISATION]
+        batch = make_batch([photos[i].load() for i in chosen], targets[chosen], 128, rng)
+        student.move_towards(earlier, _TOWARDS_EARLIER_NETWORK, batch.pictures)
+    run = (
+        (
+            structs.replace(recipe.syllabus, withheld=()),
+            recipe.steps,
+            recipe.most_described,
+            recipe.seed,
+        ),
+        earlier and checksum_of(earlier),
+        [(p.name, p.categories, p.has_up, p.labelled_by, p.objects) for p in photos],
+    )
+    checkpoint = work / f"student-{digest(run)}.pt"
+    finetune(student, photos, targets, recipe.steps, checkpoint, recipe.seed)
+    models_dir.mkdir(parents=True, exist_ok=True)
     student.export(models_dir / network.FILE)
-    fusion.calibrate(fusion.look_at(validation, models_dir, seed), models_dir, seed)
-
-
-def _claim(work: Path, recipe: str) -> None:
-    """Refuse to resume from the checkpoints of a different run."""
-    work.mkdir(parents=True, exist_ok=True)
-    marker, digest = work / "network-run", hashlib.sha256(recipe.encode()).hexdigest()
-    if marker.exists() and marker.read_text() != digest:
-        raise DcmdError(
-            f"{work} holds a run with other photos, seed or steps: choose another --work"
-        )
-    marker.write_text(digest)

@@ -1,8 +1,10 @@
 """Labelled upright photos, from a CSV or from a folder per category."""
 
 import csv
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import cast
 
@@ -26,10 +28,16 @@ class Photo:
     has_up: bool | None
     """None where nobody has looked."""
     labelled_by: str = ""
+    objects: Mapping[str, float] | None = field(default=None, compare=False)
+    """Each kind's largest box, as a share of the frame. None where nobody has drawn boxes."""
 
     @property
     def source(self) -> str:
         return self.path.parent.name
+
+    @property
+    def name(self) -> str:
+        return f"{self.source}/{self.path.name}"
 
     def load(self) -> Image:
         image = cv2.imdecode(np.fromfile(self.path, np.uint8), cv2.IMREAD_COLOR)
@@ -47,15 +55,34 @@ def read_photos(path: Path) -> list[Photo]:
     return photos
 
 
-def hold_out(photos: Sequence[Photo], sources: Collection[str]) -> tuple[list[Photo], list[Photo]]:
-    """Split into photos to fit and photos to validate on: whole sources, or else every tenth."""
-    if unknown := set(sources) - {photo.source for photo in photos}:
+def with_objects(photos: Sequence[Photo], manifest: Path) -> list[Photo]:
+    """Add the object labels of a CSV file to the photos that it names."""
+    unlabelled = {photo.path.resolve(): photo for photo in photos}
+    labelled = {}
+    for row, where in _rows(manifest, "objects"):
+        path = manifest.parent / row["path"].strip()
+        if (photo := unlabelled.get(path.resolve())) is None:
+            raise DcmdError(f"{where}: {path} is not among the photos")
+        labelled[photo] = replace(photo, objects=_objects(row["objects"], where))
+    return [labelled.get(photo, photo) for photo in photos]
+
+
+def hold_out(
+    photos: Sequence[Photo], shares: Mapping[str, float]
+) -> tuple[list[Photo], list[Photo]]:
+    """Split into photos to fit and photos to validate on: a share of each source, or a tenth."""
+    by_source = defaultdict(list)
+    for photo in photos:
+        by_source[photo.source].append(photo)
+    if unknown := shares.keys() - by_source.keys():
         raise DcmdError(f"no photos in a folder named {', '.join(sorted(unknown))}")
-    held = [photo.source in sources if sources else i % 10 == 0 for i, photo in enumerate(photos)]
-    return (
-        [photo for photo, is_held in zip(photos, held, strict=True) if not is_held],
-        [photo for photo, is_held in zip(photos, held, strict=True) if is_held],
-    )
+    held = {
+        photo
+        for source, share in shares.items()
+        for index, photo in enumerate(by_source[source])
+        if math.ceil(index * share) < math.ceil((index + 1) * share)
+    } or set(photos[::10])
+    return [p for p in photos if p not in held], [p for p in photos if p in held]
 
 
 def _read_folders(root: Path) -> list[Photo]:
@@ -69,19 +96,30 @@ def _read_folders(root: Path) -> list[Photo]:
 
 
 def _read_csv(manifest: Path) -> list[Photo]:
+    return [_photo(row, manifest.parent, where) for row, where in _rows(manifest, "categories")]
+
+
+def _rows(manifest: Path, needed: str) -> Iterator[tuple[dict[str, str], str]]:
+    """Yield each row that has a path, and how to name its place in an error."""
     try:
         with manifest.open(newline="", encoding="utf-8-sig") as lines:
             rows = csv.DictReader(lines, restval="", skipinitialspace=True)
             rows.fieldnames = [name.strip().lower() for name in rows.fieldnames or ()]
-            if not {"path", "categories"} <= set(rows.fieldnames):
-                raise DcmdError(f"{manifest}: line 1 must name the columns path,categories")
-            return [
-                _photo(row, manifest.parent, f"{manifest}, line {rows.line_num}")
-                for row in rows
-                if row["path"].strip()
-            ]
+            if not {"path", needed} <= set(rows.fieldnames):
+                raise DcmdError(f"{manifest}: line 1 must name the columns path,{needed}")
+            for row in rows:
+                if row["path"].strip():
+                    yield row, f"{manifest}, line {rows.line_num}"
     except (UnicodeDecodeError, csv.Error) as error:
         raise DcmdError(f"{manifest} is not a CSV file in UTF-8: {error}") from error
+
+
+def _objects(text: str, where: str) -> dict[str, float]:
+    entries = (entry.partition(":") for entry in text.split("|") if entry.strip())
+    try:
+        return {kind.strip().lower(): float(share) for kind, _, share in entries}
+    except ValueError:
+        raise DcmdError(f"{where}: write objects like dog:0.3|person:0.01, not {text!r}") from None
 
 
 def _photo(row: dict[str, str], folder: Path, where: str) -> Photo:

@@ -1,54 +1,89 @@
-"""DINOv2 as a teacher: it describes photos, and labels those that have no label."""
+"""SigLIP 2 as a teacher: it puts photos and sentences into one space of meanings."""
 
 import zlib
+from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
-import cv2
 import numpy as np
 import torch
-from tqdm import tqdm
-from transformers import AutoModel
+from torch.nn import functional
+from transformers import AutoModel, AutoTokenizer
 
-from dcmd.base.images import Floats
+from dcmd.base.images import Floats, squashed
+from dcmd.training.eightbit import quantise
 from dcmd.training.photos import Photo
+from dcmd.training.workdir import in_chunks, kept
 
-TEACHER = "facebook/dinov2-small"
-_PHOTOS_PER_CHECKPOINT = 256
-
-
-def worth_describing(photo: Photo) -> bool:
-    """Sources that come with labels are narrow, so a third of each teaches as much as all."""
-    name = f"{photo.source}/{photo.path.name}".encode(errors="surrogateescape")
-    return photo.labelled_by != "source" or zlib.crc32(name) % 3 == 0
+TEACHER = "google/siglip2-base-patch16-224"
+_SIDE = 112  # A quarter of the work of its native 224.
+_BATCH = 8
+_MOST_FROM_A_SOURCE = 1800
 
 
-def describe(photos: Sequence[Photo], work: Path) -> Floats:
-    """Return the teacher's class token and mean patch token for each photo. Resumable."""
-    model = AutoModel.from_pretrained(TEACHER).eval()
-    parts = []
-    for start in tqdm(range(0, len(photos), _PHOTOS_PER_CHECKPOINT), "teacher", disable=None):
-        saved = work / f"teacher-{start:06}.npy"
-        if not saved.exists():
-            chunk = photos[start : start + _PHOTOS_PER_CHECKPOINT]
-            np.save(work / "unfinished.npy", _describe_by_shape(model, chunk))
-            (work / "unfinished.npy").replace(saved)
-        parts.append(np.load(saved))
-    return np.concatenate(parts)
+def most_useful(photos: Sequence[Photo]) -> list[Photo]:
+    """The photos that are worth the teacher's time, in an order that can be cut anywhere.
+
+    Everyday photos with a category come first, because the teacher learns the categories from
+    them. The rest take turns by source. A source whose labels came with it has one subject, so a
+    quarter of it teaches as much as all.
+    """
+    groups = defaultdict(list)
+    for photo in photos:
+        groups[photo.source, photo.labelled_by].append(photo)
+    places = {}
+    for (_, labelled_by), group in groups.items():
+        group.sort(key=lambda photo: zlib.crc32(photo.name.encode(errors="surrogateescape")))
+        count = len(group) // 4 if labelled_by == "source" else min(len(group), _MOST_FROM_A_SOURCE)
+        for index, photo in enumerate(group[:count]):
+            is_first = bool(photo.categories) and labelled_by != "source"
+            places[photo] = (not is_first, index / count, photo.path)
+    return sorted(places, key=places.__getitem__)
+
+
+def describe_photos(photos: Sequence[Photo], work: Path) -> Floats:
+    """Return a unit vector for each photo. A second call resumes from `work`."""
+    vision = cache(_vision_model)
+    return in_chunks(photos, lambda chunk: _describe(vision(), chunk), work / "teacher")
+
+
+def describe_prompts(prompts: Sequence[str], work: Path) -> Floats:
+    """Return a unit vector for each. Its product with a photo's says how well it fits."""
+    sentences = [f"a photo of {prompt}." for prompt in prompts]
+    return kept(work / "teacher", sentences, partial(describe_sentences, sentences))
 
 
 @torch.inference_mode()
-def _describe_by_shape(model: torch.nn.Module, photos: Sequence[Photo]) -> Floats:
-    images = [photo.load() for photo in photos]
-    described = np.zeros((len(images), 768), np.float32)
-    is_tall = np.array([image.shape[0] > image.shape[1] for image in images])
-    for size, members in (((126, 154), is_tall), ((154, 126), ~is_tall)):
-        indices = np.flatnonzero(members)
-        for start in range(0, len(indices), 8):
-            batch = indices[start : start + 8]
-            small = [cv2.resize(images[i], size, interpolation=cv2.INTER_AREA) for i in batch]
-            rgb = torch.from_numpy(np.stack(small)).flip(3) / 255
-            rgb = (rgb - torch.tensor((0.485, 0.456, 0.406))) / torch.tensor((0.229, 0.224, 0.225))
-            tokens = model(rgb.permute(0, 3, 1, 2)).last_hidden_state
-            described[batch] = torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1).numpy()
-    return described
+def describe_sentences(sentences: Sequence[str]) -> Floats:
+    model = AutoModel.from_pretrained(TEACHER)
+    tokeniser: Any = AutoTokenizer.from_pretrained(TEACHER)
+    # The text model was trained on lower case, padded to this length.
+    encode = partial(tokeniser, padding="max_length", max_length=64, truncation=True)
+    tokens = torch.tensor(encode([sentence.lower() for sentence in sentences])["input_ids"])
+    vectors = [model.text_model(batch).pooler_output for batch in tokens.split(_BATCH)]
+    return functional.normalize(torch.cat(vectors)).numpy()
+
+
+def _vision_model() -> Any:
+    model = AutoModel.from_pretrained(TEACHER).vision_model
+    quantise(model.encoder)
+    return model
+
+
+@torch.inference_mode()
+def _describe(model: Any, photos: Sequence[Photo]) -> Floats:
+    embeddings = model.embeddings
+    grid = embeddings.image_size // embeddings.patch_size
+    positions = embeddings.position_embedding.weight.T.reshape(1, -1, grid, grid)
+    # The library's own interpolation does not antialias, which halves the teacher's precision.
+    side = _SIDE // embeddings.patch_size
+    positions = functional.interpolate(positions, side, mode="bilinear", antialias=True)
+    squares = [squashed(photo.load(), _SIDE) for photo in photos]
+    vectors = []
+    for batch in torch.from_numpy(np.stack(squares)).split(_BATCH):
+        patches = embeddings.patch_embedding(batch.flip(3).permute(0, 3, 1, 2) / 127.5 - 1)
+        tokens = model.encoder(inputs_embeds=(patches + positions).flatten(2).mT.contiguous())
+        vectors.append(model.head(model.post_layernorm(tokens.last_hidden_state)))
+    return functional.normalize(torch.cat(vectors)).numpy()

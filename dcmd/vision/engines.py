@@ -7,13 +7,13 @@ from dcmd.vision.classic.bayes import BayesEngine
 from dcmd.vision.classic.boost import BoostEngine
 from dcmd.vision.evidence import Engine
 from dcmd.vision.fused import FusedEngine
+from dcmd.vision.large import LargeEngine
 
-_ENGINES: dict[str, Callable[[Path], Engine]] = {
-    "auto": FusedEngine,
-    "boost": BoostEngine,
-    "bayes": BayesEngine,
-}
+PAPERS_ENGINES: dict[str, Callable[[Path], Engine]] = {"boost": BoostEngine, "bayes": BayesEngine}
 
 
-def load_engine(name: str, models_dir: Path) -> Engine:
-    return _ENGINES[name](models_dir)
+def load_engine(name: str, models_dir: Path, large_model_dir: Path | None = None) -> Engine:
+    if name in PAPERS_ENGINES:
+        return PAPERS_ENGINES[name](models_dir)
+    engine = FusedEngine(models_dir)
+    return LargeEngine.load(engine, models_dir, large_model_dir) if name == "large" else engine

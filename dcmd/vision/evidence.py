@@ -87,7 +87,9 @@ class Evidence:
         return None if self.category in (OTHER, *self.keywords) else self.category
 
 
-class Engine(Protocol):
+class Labels(Protocol):
+    """What can be known of an engine without running it."""
+
     @property
     def model(self) -> str:
         """A short id, which changes with the model files."""
@@ -96,6 +98,8 @@ class Engine(Protocol):
     def vocabulary(self) -> tuple[str, ...]:
         """The keywords that it can give."""
 
+
+class Engine(Labels, Protocol):
     def looks(self, image: Image) -> Iterator[Evidence]:
         """Each look is closer and dearer than the one before. The last has seen all four turns."""
 
@@ -109,6 +113,11 @@ def softmax(scores: NDArray[np.floating]) -> Floats:
     """Convert log-scores to probabilities along the last axis."""
     weights = np.exp(scores - scores.max(axis=-1, keepdims=True))
     return np.asarray(weights / weights.sum(axis=-1, keepdims=True), dtype=np.float32)
+
+
+def sigmoid(scores: NDArray[np.floating]) -> Floats:
+    """Convert log-odds to probabilities."""
+    return np.asarray(np.exp(-np.logaddexp(0, -scores)), dtype=np.float32)
 
 
 def log_odds(chances: ArrayLike) -> NDArray[np.float64]:

@@ -10,7 +10,15 @@ import numpy as np
 
 from dcmd.base.images import TURNS, Floats, Image
 from dcmd.vision.classic.boost import BoostedTurns
-from dcmd.vision.evidence import CATEGORIES, CATEGORY_KEYWORDS, Evidence, Leeway, softmax
+from dcmd.vision.evidence import (
+    CATEGORIES,
+    CATEGORY_KEYWORDS,
+    DEFAULT_THRESHOLD,
+    Evidence,
+    Leeway,
+    sigmoid,
+    softmax,
+)
 from dcmd.vision.modelfile import Arrays, load_arrays, save_arrays
 from dcmd.vision.network import Network, Views
 
@@ -27,20 +35,42 @@ class Fusion:
     """For the network's scores and the boosted model's."""
     category_scales: Floats
     category_offsets: Floats
+    subjects: list[str]
+    """The name of each of the network's outputs for subjects."""
+    subject_scales: Floats
+    subject_offsets: Floats
+    thresholds: dict[str, float]
+    """The probability from which each keyword is written. A subject without one is withheld."""
     leeways: Floats
     """The fields of `Leeway`."""
 
     @classmethod
     def load(cls, models_dir: Path) -> Self:
         arrays = load_arrays(models_dir / FILE, _VERSION, upgrades={1: _from_version_1})
-        return cls(int(arrays.pop("network_checksum")), **arrays)
+        keywords, thresholds = (arrays.pop(name).tolist() for name in ("keywords", "thresholds"))
+        return cls(
+            network_checksum=int(arrays.pop("network_checksum")),
+            subjects=arrays.pop("subjects").tolist(),
+            thresholds=dict(zip(keywords, thresholds, strict=True)),
+            **arrays,
+        )
 
     def save(self, models_dir: Path) -> None:
-        save_arrays(models_dir / FILE, _VERSION, **asdict(self))
+        arrays = asdict(self)
+        arrays.update(keywords=self.vocabulary, thresholds=[*self.thresholds.values()])
+        save_arrays(models_dir / FILE, _VERSION, **arrays)
 
     @property
     def model(self) -> str:
         return f"{self.network_checksum:08x}"
+
+    @property
+    def vocabulary(self) -> tuple[str, ...]:
+        return tuple(self.thresholds)
+
+    def subject_chances(self, views: Views) -> Floats:
+        scales, offsets = self.subject_scales[views.look], self.subject_offsets[views.look]
+        return sigmoid(upright_mean(views, views.subjects) * scales + offsets)
 
     def category_scores(self, raw: Floats, look: int) -> Floats:
         return np.asarray(raw * self.category_scales[look] + self.category_offsets[look])
@@ -54,22 +84,32 @@ class Fusion:
         if of_boosted:
             scores += of_boosted * boosted_scores(CATEGORIES[categories.argmax()])
         scene = upright_mean(views, views.scenes)
+        subjects = zip(self.subjects, self.subject_chances(views).tolist(), strict=True)
         return Evidence(
             turns=softmax(scores),
             categories=dict(zip(CATEGORIES, categories.tolist(), strict=True)),
-            has_up=float(1 / (1 + np.exp(-views.has_up.mean()))),
+            has_up=float(sigmoid(views.has_up.mean())),
             saw_all_turns={view.angle for view in views.taken} == set(TURNS),
             scene=np.rint(scene * 127 / np.abs(scene).max()).astype(np.int8).tobytes(),
             model=self.model,
+            subjects={name: chance for name, chance in subjects if name in self.thresholds},
+            thresholds=self.thresholds,
             leeway=Leeway(*self.leeways[views.look].tolist()),
         )
 
 
 def _from_version_1(arrays: Arrays) -> Arrays:
-    """It has rows for one, two and four views, and takes the leeways of release 1.1.0's network."""
+    """It has rows for one, two and four views, and no subjects. The rest is release 1.1.0's."""
     by_look = {name: rows[[0, 1, 2, 2]] if rows.ndim else rows for name, rows in arrays.items()}
     leeways = [[3.5, 0.6, 1.0], [1.5, 0.1, 0.3], [0.6, 0, 0], [0, 0, 0]]
-    return by_look | {"leeways": np.array(leeways, np.float32)}
+    return by_look | {
+        "subjects": np.array([]),
+        "subject_scales": np.zeros((len(leeways), 0), np.float32),
+        "subject_offsets": np.zeros((len(leeways), 0), np.float32),
+        "keywords": np.array(CATEGORY_KEYWORDS),
+        "thresholds": np.full(len(CATEGORY_KEYWORDS), DEFAULT_THRESHOLD),
+        "leeways": np.array(leeways, np.float32),
+    }
 
 
 def upright_mean(views: Views, values: Floats) -> Floats:
@@ -83,7 +123,7 @@ class FusedEngine:
         self.fusion = Fusion.load(models_dir)
         self.network = Network(models_dir, self.fusion.network_checksum)
         self.model = self.fusion.model
-        self.vocabulary = CATEGORY_KEYWORDS
+        self.vocabulary = self.fusion.vocabulary
         self._boosted = BoostedTurns(models_dir)
 
     def looks(self, image: Image) -> Iterator[Evidence]:

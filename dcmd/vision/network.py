@@ -10,13 +10,14 @@ import cv2
 import numpy as np
 
 from dcmd.base.errors import ModelError
-from dcmd.base.images import TURNS, Floats, Image, turned
+from dcmd.base.images import TURNS, Floats, Image, squashed, turned
 from dcmd.vision.evidence import CATEGORIES
 from dcmd.vision.modelfile import checksum_of
 
 FILE = "network.onnx"
 GLANCE_SIDE = 128
 STUDY_SIDE = 160
+SCENE_SIZE = 128
 
 
 class View(NamedTuple):
@@ -52,14 +53,15 @@ class Views:
     categories: Floats
     has_up: Floats
     scenes: Floats
+    subjects: Floats
     embeddings: Floats
 
     @classmethod
     def of(cls, look: int, answers: list[list[Floats]]) -> Self:
         heads, embeddings = (np.stack(outputs) for outputs in zip(*answers, strict=True))
-        ends = np.cumsum([len(TURNS), len(CATEGORIES), 1])
-        turn_scores, categories, has_up, scenes = np.split(heads, ends, axis=1)
-        return cls(look, turn_scores, categories, has_up[:, 0], scenes, embeddings)
+        ends = np.cumsum([len(TURNS), len(CATEGORIES), 1, SCENE_SIZE])
+        turns, categories, has_up, scenes, subjects = np.split(heads, ends, axis=1)
+        return cls(look, turns, categories, has_up[:, 0], scenes, subjects, embeddings)
 
     @property
     def taken(self) -> Sequence[View]:
@@ -87,20 +89,15 @@ class Network:
             self._answer(np.zeros((side, side, 3), np.uint8))
 
     def looks(self, image: Image) -> Iterator[Views]:
-        squashed = cache(partial(_squashed, image))
+        square_of = cache(partial(squashed, image))
         answers: list[list[Floats]] = []
         for look, views in enumerate(LOOKS):
             # One view at a time: a batch is no faster and takes more memory.
             for side, angle, is_mirrored in views[len(answers) :]:
-                square = squashed(side)[:, ::-1] if is_mirrored else squashed(side)
+                square = square_of(side)[:, ::-1] if is_mirrored else square_of(side)
                 answers.append(self._answer(turned(square, angle)))
             yield Views.of(look, answers)
 
     def _answer(self, square: Image) -> list[Floats]:
         self._net.setInput(cv2.dnn.blobFromImage(square, swapRB=True))
         return [np.array(out[0]) for out in self._net.forward(["heads", "embedding"])]
-
-
-def _squashed(image: Image, side: int) -> Image:
-    """A square, so that the shape of the frame is left to the priors."""
-    return np.asarray(cv2.resize(image, (side, side), interpolation=cv2.INTER_AREA), np.uint8)

@@ -12,6 +12,7 @@ import pytest
 from dcmd.catalogue.connection import FILE
 from dcmd.catalogue.database import Catalogue
 from dcmd.config import Config
+from dcmd.learning.engine import load_engine
 from dcmd.learning.examples import image_of
 from dcmd.learning.store import load_lesson
 from dcmd.process.corrections import Corrections
@@ -48,6 +49,11 @@ def test_records_choices_and_examples_are_whole(state):
             "mountains"
         ] * 2
         assert [image_of(e).shape for e in catalogue.newest_examples(9)] == [(64, 48, 3)] * 2
+
+
+def test_a_lesson_of_an_earlier_network_is_renewed(state):
+    engine = load_engine(Config(state_dir=state))
+    assert f"{load_lesson(state).network_checksum:08x}" == engine.model
 
 
 def test_a_lesson_says_what_it_said(state):

@@ -13,11 +13,12 @@ from dcmd.catalogue.database import Catalogue
 from dcmd.cli.learn import command
 from dcmd.config import Config
 from dcmd.learning import store
+from dcmd.learning.engine import load_engine, load_labels
 from dcmd.learning.fit import learn
 from dcmd.learning.reference import load_reference
 from dcmd.process.corrections import Corrections
 from dcmd.process.pipeline import Pipeline
-from dcmd.vision.evidence import CATEGORIES
+from dcmd.vision.evidence import CATEGORIES, last
 from dcmd.vision.fused import FusedEngine
 from tests.formats.jpeg.make import camera_jpeg
 
@@ -68,12 +69,49 @@ def test_a_taught_category_is_picked_up_at_once_and_can_be_reset(tmp_path, confi
         assert pipeline.process(new).category in CATEGORIES
 
         (config.state_dir / store.FILE).write_bytes(b"damaged")
-        assert "dcmd learn" in pipeline.process(new).reason
+        assert pipeline.process(new).category in CATEGORIES
 
         dcmd_learn("--reset")
         assert pipeline.process(new).category in CATEGORIES
     dcmd_learn("--forget")
     assert "there are 0" in dcmd_learn()
+
+
+def of_another_network(path):
+    lesson = store.load_lesson(path.parent)
+    noise = np.random.default_rng(0).permutation(lesson.centres, axis=1)
+    store.save_lesson(path.parent, dataclasses.replace(lesson, network_checksum=1, centres=noise))
+
+
+def test_a_stale_or_damaged_lesson_is_rebuilt_unasked(tmp_path, config, dcmd_learn):
+    write(tmp_path / "examples", [confetti(seed) for seed in range(6)])
+    dcmd_learn("--category", "party", tmp_path / "examples")
+    path = config.state_dir / store.FILE
+    whole = path.read_bytes()
+    of_another_network(path)
+    assert load_labels(config).vocabulary[-1] == "party"
+    for spoilt, dry_run in ((path.read_bytes(), False), (b"", False), (whole[:999], True)):
+        path.write_bytes(spoilt)
+        assert "party" in last(load_engine(config, dry_run).looks(confetti(99))).keywords
+        assert path.read_bytes() == (spoilt if dry_run else whole)
+
+
+def test_a_lesson_without_examples_is_given_up_once(config, caplog):
+    config.state_dir.mkdir()
+    (config.state_dir / store.FILE).touch()
+    assert load_engine(config).vocabulary == load_labels(config).vocabulary
+    assert "damaged" in caplog.text
+    caplog.clear()
+    image = drawn_landscape(200, 160, 0)
+    shipped = next(FusedEngine(config.models_dir).looks(image)).categories
+    assert next(load_engine(config).looks(image)).categories == pytest.approx(shipped, abs=1e-6)
+    assert not caplog.text
+
+
+def test_taught_categories_take_nothing_from_a_photo_that_is_unlike_them():
+    before = np.array([0.99, 0.004, 0.003, 0.002, 0.001], np.float32)
+    after = store.adjusted(before, np.zeros(len(CATEGORIES) + 9, np.float32))
+    assert after.tolist() == pytest.approx([*before, *[0] * 9], abs=1e-6)
 
 
 def test_corrections_outlive_the_card_and_teach_the_turn(tmp_path, config, dcmd_learn):

@@ -3,7 +3,8 @@
 import pytest
 
 from dcmd.base.errors import DcmdError
-from dcmd.config import load_config
+from dcmd.config import Config, load_config
+from dcmd.process.pipeline import Pipeline
 from dcmd.process.wording import Wording
 from tests.process.scenes import shoot, shown
 
@@ -43,3 +44,8 @@ def test_a_new_wording_replaces_dcmds_old_keyword(run, card, setting):
     outcome = run(photo, keywords=setting("{mountains: 'Berge & <Täler>'}"))
     assert (outcome.keyword, outcome.removed_keywords) == ("Berge & <Täler>", ("mountains",))
     assert shown(photo)[1] == ("Berge & <Täler>",)
+
+
+def test_a_misspelt_keyword_stops_dcmd_before_any_photo(setting, tmp_path):
+    with pytest.raises(DcmdError, match="did you mean water"):
+        Pipeline(Config(state_dir=tmp_path, keywords=setting("[wter]")), dry_run=True)

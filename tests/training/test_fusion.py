@@ -10,8 +10,9 @@ from dcmd.learning.reference import load_reference
 from dcmd.training import fusion
 from dcmd.training.leeway import fit_leeways
 from dcmd.training.photos import Photo
-from dcmd.vision.evidence import Evidence, Leeway, last, softmax
-from dcmd.vision.fused import FusedEngine
+from dcmd.training.thresholds import Truth
+from dcmd.vision.evidence import CATEGORIES, CATEGORY_KEYWORDS, Evidence, Leeway, last, softmax
+from dcmd.vision.fused import FusedEngine, Fusion
 
 
 def test_calibration_writes_what_the_engine_and_the_check_read(tmp_path):
@@ -20,8 +21,16 @@ def test_calibration_writes_what_the_engine_and_the_check_read(tmp_path):
     photos = [Photo(tmp_path / f"{n}.png", ("mountains",), has_up=True) for n in range(12)]
     for seed, photo in enumerate(photos):
         cv2.imwrite(str(photo.path), drawn_landscape(200, 150, seed))
-    fusion.calibrate(fusion.look_at(photos, tmp_path, seed=0), tmp_path, seed=0)
-    assert last(FusedEngine(tmp_path).looks(photos[0].load())).best_turn == 0
+    always, never = (Truth(np.full(12, right), np.full(12, 50.0)) for right in (True, False))
+    answers = fusion.Answers(
+        dict.fromkeys(CATEGORIES, never) | {"mountains": always},
+        dict.fromkeys(Fusion.load(SHIPPED / "models").subjects, never),
+    )
+    fusion.calibrate(fusion.look_at(photos, tmp_path, seed=0), answers, tmp_path, seed=0)
+    engine = FusedEngine(tmp_path)
+    evidence = last(engine.looks(photos[0].load()))
+    assert (evidence.best_turn, evidence.keywords) == (0, ("mountains",))
+    assert engine.vocabulary == CATEGORY_KEYWORDS
     reference = load_reference(tmp_path)
     assert (reference.turn_scores.argmax(axis=1) == reference.right_turns.argmax(axis=1)).all()
 

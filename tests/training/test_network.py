@@ -1,14 +1,22 @@
 import shutil
+from unittest import mock
 
 import cv2
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
 from dcmd import SHIPPED
 from dcmd.base.images import TURNS, turned
+from dcmd.bench.samples import drawn_landscape
+from dcmd.cli.main import main
 from dcmd.training import augment
 from dcmd.training.photos import read_photos
-from dcmd.vision.evidence import CATEGORIES, last
+from dcmd.training.targets import Targets
+from dcmd.vision.engines import load_engine
+from dcmd.vision.evidence import CATEGORIES, CATEGORY_KEYWORDS, last
+from dcmd.vision.fused import FusedEngine
+from dcmd.vision.network import SCENE_SIZE
 from tests.formats.jpeg.make import picture
 
 NEEDS_TORCH = 'needs PyTorch: pip install ".[network]"'
@@ -31,47 +39,66 @@ def test_a_training_view_needs_the_turn_that_it_is_labelled_with(needs):
         assert upright[:32].mean() > upright[32:].mean()
 
 
-def test_a_resumed_run_is_the_same_run(photos, tmp_path, monkeypatch):
-    pytest.importorskip("timm", reason=NEEDS_TORCH)
+@pytest.fixture
+def finetune(monkeypatch):
+    pytest.importorskip("transformers", reason=NEEDS_TORCH)
+    from dcmd.training import finetune
+
+    monkeypatch.setattr(finetune, "BATCH", 4)
+    return finetune
+
+
+def test_a_resumed_run_is_the_same_run(photos, finetune, tmp_path, monkeypatch):
     import torch
 
-    from dcmd.training import finetune, student, targets
+    from dcmd.training.student import Student
 
-    monkeypatch.setattr(finetune, "BATCH", 4)
+    shapes = [(20, len(CATEGORIES)), 20, (20, SCENE_SIZE), (20, 2), (20, 2)]
+    targets = Targets(*(np.full(shape, 0.2, np.float32) for shape in shapes))
     monkeypatch.setattr(finetune, "_STEPS_PER_CHECKPOINT", 1)
 
-    def train(checkpoint, teach):
+    def train(checkpoint):
         torch.manual_seed(0)
-        model = student.Student(pretrained=False)
-        finetune.finetune(
-            model, photos, teach, finetune.Schedule(1, 1, 1), tmp_path / checkpoint, 0
-        )
-        return model.heads.weight
+        student = Student(subjects=2)
+        finetune.finetune(student, photos, targets, 3, tmp_path / checkpoint, 0)
+        return student.heads.weight
 
-    def interrupted():
-        raise KeyboardInterrupt
-
-    straight = train("straight.pt", lambda: targets.from_labels(photos))
-    with pytest.raises(KeyboardInterrupt):
-        train("resumed.pt", interrupted)
-    assert torch.equal(train("resumed.pt", lambda: targets.from_labels(photos)), straight)
+    straight = train("straight.pt")
+    with (
+        mock.patch.object(finetune, "_side", side_effect=[128, KeyboardInterrupt]),
+        pytest.raises(KeyboardInterrupt),
+    ):
+        train("resumed.pt")
+    assert torch.equal(train("resumed.pt"), straight)
 
 
-def test_training_writes_models_that_the_engine_runs(photos, tmp_path, monkeypatch):
-    """Downloads the pretrained backbone and the teacher."""
-    pytest.importorskip("transformers", reason=NEEDS_TORCH)
-    from dcmd.base.errors import DcmdError
-    from dcmd.learning.reference import load_reference
-    from dcmd.training import finetune
-    from dcmd.training.network import train_network
-    from dcmd.vision.fused import FusedEngine
+def test_a_network_moved_all_the_way_answers_as_the_earlier_one(finetune):
+    import torch
 
-    monkeypatch.setattr(finetune, "BATCH", 4)
-    models = tmp_path / "models"
+    from dcmd.training.student import Student
+
+    models, image = SHIPPED / "models", drawn_landscape(128, 128, 0)
+    pictures = torch.tensor(np.stack([image, picture(128, 128)])).flip(3).permute(0, 3, 1, 2)
+    student = Student(subjects=1)
+    student.move_towards(models / "network.onnx", 1, pictures.float())
+    expected = next(FusedEngine(models).network.looks(image)).turns[0]
+    assert student(pictures.float())[0][0, :4].tolist() == pytest.approx(expected, abs=0.02)
+
+
+def test_training_writes_models_that_the_engines_run(photos, finetune, tmp_path):
+    """Downloads the backbone, the teacher and DINOv2."""
+    models, subjects, objects = (tmp_path / name for name in ("models", "s.yaml", "o.csv"))
     models.mkdir()
     shutil.copy(SHIPPED / "models/boost.npz", models)
-    train_network(photos, photos[::3], models, tmp_path / "work", seed=0, steps=8)
-    assert last(FusedEngine(models).looks(picture())).turns.sum() == pytest.approx(1)
-    assert len(load_reference(models).embeddings) == 7
-    with pytest.raises(DcmdError, match="other photos, seed or steps"):
-        train_network(photos, photos[::3], models, tmp_path / "work", seed=1, steps=8)
+    categories = {name: ["a wall"] for name in CATEGORIES}
+    subjects.write_text(
+        "subjects: {dog: {prompts: [a dog], objects: [dog]}, snow: {prompts: [snow]}}\n"
+        f"background: [a wall]\nwithout_up: [a wall]\ncategories: {categories}"
+    )
+    objects.write_text(f"path,objects\n{photos[1].path},dog:0.3\n{photos[2].path},\n")
+    options = f"--engine large --steps 2 --subjects {subjects} --objects {objects} --out {models}"
+    words = ["train", str(tmp_path / "photos"), *options.split()]
+    assert "Withheld: dog, snow" in CliRunner().invoke(main, words, catch_exceptions=False).output
+    engine = load_engine("large", models)
+    assert engine.vocabulary == CATEGORY_KEYWORDS
+    assert last(engine.looks(picture())).turns.sum() == pytest.approx(1)

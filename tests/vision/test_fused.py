@@ -6,7 +6,7 @@ import pytest
 from dcmd import SHIPPED
 from dcmd.base.images import TURNS, turned
 from dcmd.bench.samples import drawn_landscape
-from dcmd.vision.evidence import Leeway
+from dcmd.vision.evidence import CATEGORY_KEYWORDS, Leeway
 from dcmd.vision.fused import FusedEngine, Fusion
 from dcmd.vision.network import LOOKS
 
@@ -31,3 +31,4 @@ def test_a_calibration_from_release_1_1_0_has_a_row_for_each_look(tmp_path):
     fusion = Fusion.load(tmp_path)
     assert fusion.turn_weights[:, 0] == pytest.approx([0.89, 0.96, 1.13, 1.13], abs=0.01)
     assert len(fusion.leeways) == len(fusion.category_offsets) == len(LOOKS)
+    assert fusion.vocabulary == CATEGORY_KEYWORDS

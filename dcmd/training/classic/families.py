@@ -11,8 +11,8 @@ from tqdm import tqdm
 
 from dcmd.base.errors import DcmdError
 from dcmd.base.images import Floats, Image
+from dcmd.training.classic.features import views
 from dcmd.training.classic.quantiser import fit_densities
-from dcmd.training.classic.samples import views
 from dcmd.training.photos import Photo
 from dcmd.vision.classic.bayes import GRID, SIDE, colour_moments, square, turn_orders
 from dcmd.vision.classic.texture import DIRECTIONS, gradients

@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from dcmd.base.images import Floats, Image
 from dcmd.training.classic.calibration import category_calibration
-from dcmd.training.classic.samples import Samples
+from dcmd.training.classic.features import Features
 from dcmd.training.photos import Photo
 from dcmd.vision.classic.categoriser import Categoriser, rbf
 from dcmd.vision.classic.correlogram import COLOURS, colour_table, perceptual
@@ -41,7 +41,7 @@ def k_means(points: Floats, count: int, rng: Generator, **options: object) -> KM
     return KMeans(count, random_state=int(rng.integers(2**31)), **options).fit(points)
 
 
-def fit_categoriser(fit: Samples, held: Samples, table: Image, rng: Generator) -> Categoriser:
+def fit_categoriser(fit: Features, held: Features, table: Image, rng: Generator) -> Categoriser:
     cost, gamma = _cross_validate(fit, _choose(fit, _MOST_TO_SEARCH_ON, rng))
     tqdm.write(f"Category SVMs: C = {cost:g}, gamma = {gamma:g}")
     rows = _choose(fit, _MOST_TO_FIT_ON, rng)
@@ -56,41 +56,41 @@ def fit_categoriser(fit: Samples, held: Samples, table: Image, rng: Generator) -
     return replace(model, weights=scale * weights, offsets=scale * offsets + shifts)
 
 
-def _choose(samples: Samples, most: int, rng: Generator) -> Indices:
+def _choose(features: Features, most: int, rng: Generator) -> Indices:
     """Return the rows of up to `most` photos of each category: one view each, of either shape."""
-    rows = np.arange(0, len(samples.photos), 2)
+    rows = np.arange(0, len(features.photos), 2)
     rows += rng.random(len(rows)) < 1 / 3
-    labels, odds = samples.labels[rows], _label_weights(samples, rows)
+    labels, odds = features.labels[rows], _label_weights(features, rows)
     order = np.argsort(rng.exponential(1 / odds))
     return np.concatenate([rows[order[labels[order] == i][:most]] for i in range(len(CATEGORIES))])
 
 
-def _label_weights(samples: Samples, rows: Indices) -> NDArray[np.float64]:
-    by_source = [samples.photos[row].labelled_by == "source" for row in rows]
+def _label_weights(features: Features, rows: Indices) -> NDArray[np.float64]:
+    by_source = [features.photos[row].labelled_by == "source" for row in rows]
     return np.where(by_source, _SOURCE_LABEL_WEIGHT, 1)
 
 
-def _weights(samples: Samples, rows: Indices) -> NDArray[np.float64]:
+def _weights(features: Features, rows: Indices) -> NDArray[np.float64]:
     """Return weights that average 1 and give each category the same total."""
-    labels, weights = samples.labels[rows], _label_weights(samples, rows)
+    labels, weights = features.labels[rows], _label_weights(features, rows)
     weights /= np.bincount(labels, weights)[labels]
     return weights / float(weights.mean())
 
 
-def _cross_validate(samples: Samples, rows: Indices) -> tuple[float, float]:
+def _cross_validate(features: Features, rows: Indices) -> tuple[float, float]:
     """Return the best C and gamma. Folds keep sources whole where each category has enough."""
     labels, weights, accepted = (
-        samples.labels[rows],
-        _weights(samples, rows),
-        samples.accepted[rows],
+        features.labels[rows],
+        _weights(features, rows),
+        features.accepted[rows],
     )
-    sources = np.array([samples.photos[row].source for row in rows])
+    sources = np.array([features.photos[row].source for row in rows])
     enough = all(len(set(sources[labels == label])) >= FOLDS for label in set(labels))
     folds = list(StratifiedGroupKFold(FOLDS).split(rows, labels, sources if enough else rows))
 
     def recall(setting: tuple[float, float]) -> float:
         cost, gamma = setting
-        kernel = rbf(samples.signatures[rows], samples.signatures[rows], gamma).astype(np.float64)
+        kernel = rbf(features.signatures[rows], features.signatures[rows], gamma).astype(np.float64)
         right = 0.0
         for fit, test in folds:
             duals, offsets = _one_against_all(kernel[fit][:, fit], labels[fit], weights[fit], cost)

@@ -40,15 +40,20 @@ def rank(values: NDArray[np.uint16], features: Indices, rank_table: Ranks) -> Ra
     return rank_table.take(features // len(REGIONS) * LEVELS + values)
 
 
+def features_read(comparisons: Comparisons) -> Indices:
+    """The features that it takes to score all four turns and their mirror images."""
+    needed = np.zeros(FEATURES, bool)
+    needed[VIEWS[comparisons["first"]]] = needed[VIEWS[comparisons["second"]]] = True
+    return np.flatnonzero(needed)
+
+
 class BoostedModel:
     """A weighted vote of comparisons between features, on how upright a picture looks."""
 
     def __init__(self, comparisons: Comparisons, rank_table: Ranks) -> None:
         self._rank_table = rank_table
         self._voters = [comparisons[comparisons["operator"] == i] for i in range(len(OPERATORS))]
-        needed = np.zeros(FEATURES, bool)
-        needed[VIEWS[comparisons["first"]]] = needed[VIEWS[comparisons["second"]]] = True
-        self.features = np.flatnonzero(needed)
+        self.features = features_read(comparisons)
         self._moments = Moments(self.features)
 
     def measure(self, picture: Image) -> Ranks:

@@ -1,7 +1,7 @@
 import numpy as np
 
 from dcmd.training.classic.adaboost import Booster
-from dcmd.vision.classic.boost import BoostedModel
+from dcmd.vision.classic.boost import COMPARISON, BoostedModel
 from dcmd.vision.classic.moments import FEATURES, REGIONS
 
 
@@ -14,10 +14,12 @@ def noise_with_a_bright_top(count, rng):
 def test_boosting_finds_a_weak_pattern_and_the_engine_votes_as_it_did():
     rng = np.random.default_rng(0)
     ranks = noise_with_a_bright_top(400, rng)
-    booster, margins = Booster(ranks, 4000, rng), np.zeros((3, 400), np.float32)
-    rounds = [booster.boost(margins, np.ones(400, np.float32)) for _ in range(6)]
+    booster = Booster(ranks, 4000, 60, np.zeros(0, COMPARISON), rng)
+    margins = np.zeros((3, 400), np.float32)
+    rounds = [booster.boost(margins, np.ones(400, np.float32)) for _ in range(12)]
     model = BoostedModel(np.concatenate(rounds), np.zeros(0, np.uint8))
 
+    assert 52 < len(model.features) <= 60
     votes = np.array([model.vote(row) for row in ranks])
     np.testing.assert_allclose((votes[:, :1] - votes[:, 1:]).T, margins, atol=1e-3)
     unseen = [model.vote(row).argmax() == 0 for row in noise_with_a_bright_top(200, rng)]

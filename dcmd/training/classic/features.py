@@ -18,7 +18,7 @@ from dcmd.vision.picture import shrink
 
 
 @dataclass(frozen=True)
-class Samples:
+class Features:
     """A row for each upright view. Each photo gives two: usually a wide one, then a tall one."""
 
     photos: list[Photo]
@@ -43,7 +43,9 @@ class Samples:
         return np.array([[name in p.categories for name in CATEGORIES] for p in self.photos])
 
 
-def describe(photos: Sequence[Photo], colour_table: Image, rng: Generator | None = None) -> Samples:
+def describe(
+    photos: Sequence[Photo], colour_table: Image, rng: Generator | None = None
+) -> Features:
     """Measure random crops, or without `rng` each whole photo and its central 3:4 crop."""
     moments = Moments(np.arange(FEATURES))
     rows = [
@@ -51,7 +53,7 @@ def describe(photos: Sequence[Photo], colour_table: Image, rng: Generator | None
         for picture in views(photos, rng)
     ]
     columns = [np.array(column) for column in zip(*rows, strict=True)]
-    return Samples([photo for photo in photos for _ in range(2)], *columns)
+    return Features([photo for photo in photos for _ in range(2)], *columns)
 
 
 def views(photos: Sequence[Photo], rng: Generator | None) -> Iterator[Image]:
