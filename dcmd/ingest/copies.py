@@ -21,6 +21,7 @@ from dcmd.process.companions import is_sidecar_name
 from dcmd.process.foreign import is_clutter
 
 _BUCKETS = 4096
+_FAT_TICK_NS = 2_000_000_000
 
 
 @dataclass(frozen=True)
@@ -70,13 +71,20 @@ class Copies:
         try:
             if (file := self._root / path).is_symlink() or not file.is_file():
                 return False  # A link may lead to the card.
-            if self._quick or is_sidecar_name(file.name):  # A sidecar is there to be edited.
-                return file.stat().st_size > 0 or not entry.size
+            status = file.stat()
+            if self._quick:
+                return status.st_size > 0 or not entry.size
             _, sha256, picture = self.digests(path)
         except OSError:
             self._destination.check_present()
             return False
-        return sha256 == entry.sha256 or "" != picture == entry.picture
+        if sha256 == entry.sha256:
+            return True
+        if abs(status.st_mtime_ns - entry.mtime_ns) < _FAT_TICK_NS:
+            return False  # An edit moves the time, and damage does not.
+        if is_sidecar_name(file.name):  # It is there to be edited.
+            return status.st_size > 0
+        return "" != picture == entry.picture
 
     def _namesakes(self, name: str) -> Iterator[str]:
         if not self._buckets:
@@ -107,9 +115,10 @@ def content_of(file: BinaryIO, name: str) -> Content | None:
 
 def picture_hash(file: BinaryIO, name: str) -> str:
     """Empty for a file that dcmd never edits."""
-    content = None if is_raw_name(name) else content_of(file, name)
-    with suppress(Exception):
-        return content.whole_picture_hash().hex() if content else ""
+    if not is_raw_name(name) and (content := content_of(file, name)):
+        with suppress(Exception):
+            content.check_complete()
+            return content.whole_picture_hash().hex()
     return ""
 
 

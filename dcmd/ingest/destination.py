@@ -52,8 +52,9 @@ class Destination:
                 self.root.mkdir(parents=True, exist_ok=True)
                 self._nearest = self.root
             self._top = stack.enter_context(Folder.at(self._nearest))
-            self.like = os.fstat(self._top.fd)
-            """Copies get the owner and the permissions of the destination."""
+            mode, *rest = os.fstat(self._top.fd)
+            self.like = os.stat_result((mode & 0o775, *rest))
+            """Copies get the destination's owner and permissions, but not everyone may write."""
             if not self.dry_run:
                 self.make_folder(FOLDER)
                 stack.enter_context(self._locked(while_waiting))
@@ -100,7 +101,7 @@ class Destination:
                 os.mkdir(part, dir_fd=top)
                 if self.is_fat and self._lock is not None:
                     os.fsync(self._lock)  # Writes the allocation table, before any entry needs it.
-                self._adopt(part, self.like.st_mode & 0o775 | 0o700)
+                self._adopt(part, self.like.st_mode | 0o700)
                 for changed in part, part.parent:
                     fd = os.open(changed, os.O_RDONLY, dir_fd=top)
                     try:

@@ -1,9 +1,11 @@
 """What arrives, where, and what a second import makes of it."""
 
+import hashlib
 import json
 import os
 import random
 import shutil
+import zlib
 from datetime import datetime
 
 import pytest
@@ -189,17 +191,22 @@ def test_copies_are_found_in_a_renamed_folder(card, dest, take):
         assert contents(dest) == within("Rome", SHOT | {"IMG_1.MOV": b"new"})
 
 
-@pytest.mark.parametrize("harm", ["empty", "cut", "flip", "other", "link"])
+@pytest.mark.parametrize("harm", ["empty", "cut", "scan", "table", "other", "link", "rot"])
 def test_a_damaged_copy_is_made_again(card, dest, take, harm):
-    photo = camera_jpeg()
+    def flipped(at):
+        return photo[:at] + bytes([photo[at] ^ 1]) + photo[at + 1 :]
+
+    photo = camera_jpeg(make="Maker")
     take(fill(card, {"a.jpg": photo}))
     (copy := dest / DAY / "a.jpg").unlink()
-    flipped = photo[:-99] + bytes([photo[-99] ^ 1]) + photo[-98:]
     if harm == "link":
         copy.symlink_to(card / "a.jpg")
+    elif harm == "rot":
+        fill(copy.parent, {"a.jpg": flipped(photo.index(b"Maker"))})
     else:
-        other = camera_jpeg(picture(seed=1))
-        copy.write_bytes({"empty": b"", "cut": photo[:-9], "flip": flipped, "other": other}[harm])
+        harmed = {"empty": b"", "cut": photo[:-9], "other": camera_jpeg(picture(seed=1))}
+        harmed |= {"scan": flipped(-99), "table": flipped(photo.index(b"\xff\xdb") + 9)}
+        copy.write_bytes(harmed[harm])
     assert [take(card).counts for _ in range(2)] == [{"copied": 1}, {"present": 1}]
     assert (dest / DAY / "a-2.jpg").read_bytes() == photo
 
@@ -233,6 +240,15 @@ def test_a_torn_or_lost_record_costs_no_file_and_makes_no_duplicate(card, dest, 
     shutil.rmtree(part.parent)
     assert take(card).counts == {"present": 4}
     assert contents(dest) == within(DAY, SHOT)
+
+
+def test_version_1_of_the_record_is_read(card, dest, take):
+    line = (
+        b'{"name": "a.MOV", "size": 5, "mtime_ns": 0, "head": %d, "sha256": "%s",'
+        b' "copy": "gone/a.MOV", "home": "gone", "number": 1}\n'
+    ) % (zlib.crc32(b"video"), hashlib.sha256(b"video").hexdigest().encode())
+    fill(dest, {".dcmd-imports/v1-20240501-120000-0a0b0c0d.jsonl": line})
+    assert take(fill(card, {"a.MOV": b"video"})).counts == {"deleted": 1}
 
 
 def test_a_newer_record_is_refused(card, dest, take):

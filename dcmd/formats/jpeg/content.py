@@ -54,7 +54,11 @@ class Jpeg(Content):
         self._possible_gaps()
 
     def whole_picture_hash(self) -> bytes:
-        return digest_from(self.file, self._header.scan_start)
+        digest = blake2b(digest_from(self.file, self._header.scan_start), digest_size=32)
+        for table in (s for s in self._header.segments[:-1] if not s.is_metadata):
+            self.file.seek(table.start)
+            digest.update(self.file.read(table.end - table.start))
+        return digest.digest()
 
     def preview(self) -> Image | None:
         return read_preview(self.file, self._header)
