@@ -1,234 +1,289 @@
 #!/usr/bin/env python3
-"""Measure dcmd's speed and memory with default settings. docs/speed.md explains each figure.
+"""Measure dcmd's speed and memory, and print the tables of docs/speed.md, which explains them.
 
-Run it on an idle machine. The scale part needs 25 GB in the scratch folder.
+It takes a few minutes and 2 GB of scratch space. Only the part "jobs" needs an idle machine.
 """
 
 import json
 import os
 import random
-import re
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
+from statistics import mean, median
+from typing import Any
 
 import click
-import cv2
 
 from dcmd.base.images import Image, turned
-from dcmd.bench import profiling, samples
-from dcmd.config import Config
+from dcmd.bench import samples
+from dcmd.bench.profiling import peak_memory_mb
 from dcmd.daemon.status import read_status
-from dcmd.process.pipeline import Pipeline
 from dcmd.training.photos import Photo, read_photos
 
 DCMD = [sys.executable, "-m", "dcmd"]
-PARTS = ("speed", "preview", "jobs", "scale")
-RUNS = 9
-"""Of the few camera files, since one slow photo moves their mean. The median run counts."""
-START = datetime(2024, 6, 1)
-Shots = dict[Path, tuple[Photo, int]]
-"""For each file, the photo that it shows and the turn that it needs."""
+PROFILE = [sys.executable, "-c", "from dcmd.cli.profile import command; command()"]
+READ_BYTES_PER_MS, WRITE_BYTES_PER_MS = 20_000, 10_000
+TABLES_FOLLOW = "<!-- tools/benchmark.py --write replaces all that follows. -->\n"
+
+Json = dict[str, Any]
+Maker = Callable[[Image, int], bytes]
+"""Makes the file of a picture and its number."""
 
 
-def show(name: str, **figures: object) -> None:
-    print(json.dumps({"part": name, **figures}), flush=True)
+def needed_turn(number: int) -> int:
+    return (90, 270)[number // 10 % 2] if number % 10 == 9 else 0
 
 
-def shoot(photo: Photo, number: int) -> tuple[Image, int]:
+def taken(number: int) -> datetime:
+    return datetime(2024, 6, 1) + timedelta(minutes=number)
+
+
+def enlarge(image: Image, megapixels: float, seed: int) -> Image:
+    scale = (megapixels * 1e6 / image.shape[0] / image.shape[1]) ** 0.5
+    size = round(image.shape[1] * scale), round(image.shape[0] * scale)
+    return samples.enlarged(image, size, seed)
+
+
+def mixed_file(image: Image, number: int) -> bytes:
+    """A third have no preview. Among those, one in twenty of all is progressive."""
+    if number % 60 in (6, 27, 48):
+        large = enlarge(image, (24, 12, 18)[number // 20 % 3], number)
+        return samples.editor_file(large, is_progressive=True)
+    large = enlarge(image, 12, number)
+    return samples.camera_file(large, taken(number)) if number % 3 else samples.editor_file(large)
+
+
+def card_file(image: Image, number: int, xmp_padding: int = 0) -> bytes:
+    return samples.camera_file(enlarge(image, 24, number), taken(number), 96, xmp_padding)
+
+
+def padded_card_file(image: Image, number: int) -> bytes:
+    return card_file(image, number, xmp_padding=2048)
+
+
+def small_file(image: Image, number: int) -> bytes:
+    return samples.camera_file(enlarge(image, 0.5, number), taken(number))
+
+
+def write_file(make: Maker, photo: Photo, path: Path) -> None:
     """One in ten is a tall shot, lying on its side in a wide frame."""
-    image = photo.load()
-    if number % 10 != 9:
-        return image, 0
-    width = min(image.shape[1], len(image) * 3 // 4)
-    left, needs = (image.shape[1] - width) // 2, (90, 270)[number // 10 % 2]
-    return turned(image[:, left : left + width], -needs), needs
+    image, number = photo.load(), int(path.stem)
+    if turn := needed_turn(number):
+        width = min(image.shape[1], len(image) * 3 // 4)
+        left = (image.shape[1] - width) // 2
+        image = turned(image[:, left : left + width], -turn)
+    path.write_bytes(make(image, number))
 
 
-def write_shots(photos: Sequence[Photo], folder: Path, pixels: float) -> Shots:
-    folder.mkdir()
-    shots = {}
-    for number, photo in enumerate(photos):
-        image, needs = shoot(photo, number)
-        scale = (pixels / image.shape[0] / image.shape[1]) ** 0.5
-        size = round(image.shape[1] * scale), round(image.shape[0] * scale)
-        path = folder / f"{number:05}.jpg"
-        taken = START + timedelta(minutes=number)
-        path.write_bytes(samples.camera_file(samples.enlarged(image, size, number), taken))
-        shots[path] = photo, needs
-    return shots
+def photos_done(state: Path) -> int:
+    status = read_status(state)
+    return sum(source.done for source in status.sources) if status else 0
 
 
-@contextmanager
-def on_one_core() -> Iterator[None]:
-    cores = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {min(cores)})
-    yield
-    os.sched_setaffinity(0, cores)
+def table(heads: Sequence[str], rows: dict[str, Sequence[object]]) -> str:
+    lines = [heads, ["---"] * len(heads), *([name, *cells] for name, cells in rows.items())]
+    return "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
 
 
-def measure(paths: Iterable[Path], work: Path) -> list[profiling.Measurement]:
-    with tempfile.TemporaryDirectory(dir=work) as scratch, on_one_core():
-        return list(profiling.measure(paths, Config(), Path(scratch)))
+def median_of(values: Sequence[float], decimals: int = 0) -> str:
+    return f"{median(values):,.{decimals}f}" if values else ""
 
 
-def speed(camera_files: Sequence[Path], shots: Shots, work: Path) -> None:
-    runs = [measure(camera_files, work) for _ in range(RUNS)]
-    runs.sort(key=lambda run: profiling.summarise(run)["mean_decide_to_decode"])
-    camera, enlarged = runs[RUNS // 2], measure(shots, work)
-    sideways = {path for path, (_, needs) in shots.items() if needs}
-    show_speed("camera files", camera, sideways)
-    show_speed("enlarged", enlarged, sideways)
-    show_speed("together", camera + enlarged, sideways)
+def most_of(values: Sequence[float], decimals: int = 0) -> str:
+    return f"{max(values):,.{decimals}f}" if values else ""
 
 
-def show_speed(name: str, measured: Sequence[profiling.Measurement], sideways: set[Path]) -> None:
-    figures = profiling.summarise([m for m in measured if m.outcome.category])
-    del figures["peak_memory_mb"]  # This process also made the photos.
-    upright = [m for m in measured if m.outcome.path not in sideways]
-    unwritten = [m for m in upright if m.outcome.status != "changed"]
-    read = sorted(m.bytes_read >> 10 for m in unwritten)
-    sizes = sorted(m.outcome.path.stat().st_size for m in measured)
-    show(
-        name,
-        files=len(measured),
-        median_mb=round(sizes[len(sizes) // 2] / 1e6, 1),
-        from_preview=sum(m.outcome.route == "preview" for m in measured),
-        upright_and_unwritten=len(read),
-        of_which_over_256_kb=sum(kb > 256 for kb in read),
-        most_kb_read_by_the_rest=max((kb for kb in read if kb <= 256), default=None),
-        **figures,
-    )
+@dataclass
+class Benchmark:
+    """Files are made and processed in other processes, whose memory is then their own."""
 
+    shared: Path
+    photos: Sequence[Photo]
+    work: Path
 
-def preview_accuracy(shots: Shots, work: Path) -> None:
-    for use_previews in (True, False):
-        config = Config(state_dir=work / "unused", use_previews=use_previews)
-        with Pipeline(config, dry_run=True) as pipeline:
-            seen = [(outcome, *shots[outcome.path]) for outcome in pipeline.process_all(shots)]
-        oriented = [o.best_turn == needs for o, photo, needs in seen if photo.has_up]
-        categorised = [o.category in photo.categories for o, photo, _ in seen]
-        show(
-            "preview" if use_previews else "no preview",
-            files=len(seen),
-            orientation=round(100 * sum(oriented) / len(oriented), 2),
-            category=round(100 * sum(categorised) / len(categorised), 2),
-            upright_turned=sum(o.turn != 0 for o, _, needs in seen if not needs),
-            sideways_fixed=sum(o.turn == needs for o, _, needs in seen if needs),
-        )
+    def files(self, make: Maker, count: int) -> Path:
+        folder = self.work / make.__name__
+        if not folder.exists():
+            folder.mkdir()
+            photos = self.photos[:count]
+            paths = [folder / f"{number:05}.jpg" for number in range(len(photos))]
+            with ProcessPoolExecutor() as pool:
+                list(pool.map(write_file, [make] * count, photos, paths))
+        return folder
 
+    def options(self, **settings: object) -> list[str]:
+        """For an empty catalogue, and default settings but for these."""
+        state = Path(tempfile.mkdtemp(dir=self.work))
+        (config := state.with_suffix(".yaml")).write_text(json.dumps(settings))
+        return [f"--config={config}", f"--state-dir={state}"]
 
-def decode(path: Path) -> None:
-    cv2.imread(str(path), cv2.IMREAD_REDUCED_COLOR_8)
+    def profile(self, paths: Sequence[Path], **settings: object) -> Json:
+        options = ["--json", "--budget=1e9", f"--scratch={self.work}", *self.options(**settings)]
+        report: Json = json.loads(subprocess.check_output([*PROFILE, *options, *paths]))
+        return report
 
-
-def seconds_to_decode(folder: Path, count: int) -> float:
-    with ProcessPoolExecutor(count) as pool:
-        start = time.perf_counter()
-        list(pool.map(decode, sorted(folder.iterdir())[:200], chunksize=10))
-        return time.perf_counter() - start
-
-
-def seconds_to_run(folder: Path, work: Path, count: int) -> float:
-    with tempfile.TemporaryDirectory(dir=work) as card:
-        shutil.copytree(folder, card, dirs_exist_ok=True)
+    def run(self, folder: Path, *words: str) -> tuple[float, float]:
+        """Return the seconds and the peak memory in MB of `dcmd run` on a copy of the folder."""
+        copy = shutil.copytree(folder, self.work / "copy")
         os.sync()
         start = time.perf_counter()
-        command = [*DCMD, "run", f"--state-dir={card}/state", f"--jobs={count}", card]
-        subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
-        return time.perf_counter() - start
-
-
-def jobs(folder: Path, work: Path) -> None:
-    with on_one_core():
-        one_core = seconds_to_run(folder, work, 1)
-    two_jobs = seconds_to_run(folder, work, 2)
-    one_job = seconds_to_run(folder, work, 1)  # Its writing thread gets a core of its own.
-    show(
-        "jobs",
-        speed_up_over_one_core=round(one_core / two_jobs, 2),
-        speed_up_over_one_job_on_all_cores=round(one_job / two_jobs, 2),
-        decoder_speed_up=round(seconds_to_decode(folder, 1) / seconds_to_decode(folder, 2), 2),
-    )
-
-
-def fill_card(sources: Sequence[Path], card: Path, count: int) -> None:
-    """Bytes after the picture make each copy another photo to dcmd."""
-    for number in range(count):
-        path = card / f"{100 + number // 1000}DCMD" / f"IMG_{number:05}.JPG"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        data = sources[number % len(sources)].read_bytes()
-        path.write_bytes(data + bytes(number // len(sources)))
-    os.sync()
-    for path in card.glob("*/*"):  # Or only the smaller card would be read from memory.
-        with path.open("rb") as file:
-            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-
-
-def serve(card: Path, state: Path, count: int) -> tuple[float, float]:
-    """Return the seconds that the daemon takes to finish the card, and its peak memory in MB."""
-    config = card.with_suffix(".yaml")
-    config.write_text(json.dumps({"folders": [str(card)], "cards": {"roots": []}}))
-    time.sleep(Config().settle_seconds)  # Or the daemon's wait for the newest files would count.
-    start = time.perf_counter()
-    command = [*DCMD, "serve", f"--config={config}", f"--state-dir={state}"]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as daemon:
-        while not ((status := read_status(state)) and sum(s.done for s in status.sources) >= count):
-            if daemon.poll() is not None:
-                raise click.ClickException(f"dcmd serve ended with status {daemon.returncode}")
-            time.sleep(0.1)
+        command = [*DCMD, "run", *self.options(), *words, copy]
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+            _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
-        peak = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{daemon.pid}/status").read_text())[0]
-        daemon.terminate()
-    return seconds, int(peak) / 1024
+        shutil.rmtree(copy)
+        if status:
+            raise click.ClickException("dcmd run failed")
+        return seconds, usage.ru_maxrss / 1024
+
+    def mix(self) -> str:
+        mix = self.files(mixed_file, 120)
+        camera = sorted(p for p in self.shared.glob("camera/*.jp*g") if p.stat().st_size > 1.5e6)
+        columns = [self._mix_figures(self.profile(paths)) for paths in ([mix], camera)]
+        rows = {name: [column[name] for column in columns] for name in columns[0]}
+        rows["Peak memory of `dcmd run`, MB"] = [f"{self.run(mix)[1]:.0f}", ""]
+        return "### Computing\n\n" + table(["", "Mix", "Camera"], dict(rows))
+
+    def _mix_figures(self, report: Json) -> dict[str, object]:
+        images = [image for image in report["images"] if image["route"] != "none"]
+        cpu = sorted(image["cpu_ms"] for image in images)
+        return {
+            "Photos": len(images),
+            "Judged from the preview": report["routes"].get("preview", 0),
+            "Median size, MB": median_of([image["size"] / 1e6 for image in images], 1),
+            "Median CPU time of a 1/8 decode, ms": f"{report['median_decode_ms']:.0f}",
+            "Median CPU time to decide, ms": f"{report['median_decide_ms']:.0f}",
+            "Deciding / decoding, medians": f"{report['median_decide_to_decode']:.2f}",
+            "Deciding / decoding, means": f"{report['mean_decide_to_decode']:.2f}",
+            "Median CPU time with the write, ms": median_of(cpu),
+            "Its 95th percentile, ms": f"{cpu[len(cpu) * 95 // 100]:.0f}",
+        }
+
+    def card(self) -> str:
+        plain, padded = self.files(card_file, 40), self.files(padded_card_file, 40)
+        reports = [self.profile([plain]), self.profile([padded])]
+        reports.append(self.profile([plain], write="sidecar"))
+        columns = [self._card_figures(report["images"]) for report in reports]
+        rows = {name: [column[name] for column in columns] for name in columns[0]}
+        heads = ["", "No padding", "XMP padding", "`write: sidecar`"]
+        return "### A slow card\n\n" + table(heads, dict(rows))
+
+    def _card_figures(self, images: Sequence[Json]) -> dict[str, object]:
+        def ms_on_card(image: Json) -> float:
+            reading = image["disk_bytes_read"] / READ_BYTES_PER_MS
+            writing = image["disk_bytes_written"] / WRITE_BYTES_PER_MS
+            return float(image["cpu_ms"] + reading + writing)
+
+        def ms_to_copy(image: Json) -> float:
+            return float(image["size"] / READ_BYTES_PER_MS + image["size"] / WRITE_BYTES_PER_MS)
+
+        if not all(image["disk_bytes_read"] for image in images):
+            raise click.ClickException("the kernel counts no reads: put --scratch on a real disk")
+        copied = [ms_on_card(i) / ms_to_copy(i) for i in images if i["rewritten"]]
+        rest = [i for i in images if not i["rewritten"]]
+        previewed = [i for i in rest if i["route"] == "preview"]
+        decoded = [ms_on_card(i) for i in rest if i["route"] == "pixels"]
+        return {
+            "Mean size, MB": f"{mean(image['size'] for image in images) / 1e6:.1f}",
+            "A plain copy, mean ms": f"{mean(map(ms_to_copy, images)):,.0f}",
+            "**Rewritten**, photos": len(copied),
+            "Their time / a plain copy, median": median_of(copied, 2),
+            "Their time / a plain copy, most": most_of(copied, 2),
+            "**Not rewritten, judged from the preview**, photos": len(previewed),
+            "Their median time, ms": median_of([*map(ms_on_card, previewed)]),
+            "Their longest time, ms": most_of([*map(ms_on_card, previewed)]),
+            "The most that one reads, KB": most_of([i["bytes_read"] / 1024 for i in previewed]),
+            "**Not rewritten, but decoded**, photos": len(decoded),
+            "The median time of those, ms": median_of(decoded),
+        }
+
+    def previews(self) -> str:
+        folder, columns = self.files(small_file, len(self.photos)), []
+        for use_previews in (True, False):
+            options = ["--dry-run", "--json", *self.options(use_previews=use_previews)]
+            lines = subprocess.check_output([*DCMD, "run", *options, folder]).splitlines()
+            answers = {int(Path(a["path"]).stem): a for a in map(json.loads, lines)}
+            seen = [(answer, self.photos[n], needed_turn(n)) for n, answer in answers.items()]
+            oriented = mean(a["best_turn"] == turn for a, photo, turn in seen if photo.has_up)
+            categorised = mean(a["category"] in photo.categories for a, photo, _ in seen)
+            columns.append(
+                {
+                    "Photos": f"{len(seen):,}",
+                    "Orientation right": f"{oriented:.1%}",
+                    "Category right": f"{categorised:.1%}",
+                    "Upright photos turned": sum(a["turn"] != 0 for a, _, t in seen if not t),
+                    "Sideways photos fixed": sum(a["turn"] == t for a, _, t in seen if t),
+                }
+            )
+        rows = {name: [column[name] for column in columns] for name in columns[0]}
+        heads = ["", "Default", "`use_previews: false`"]
+        return "### What previews cost in accuracy\n\n" + table(heads, dict(rows))
+
+    def jobs(self) -> str:
+        mix, counts = self.files(mixed_file, 120), (1, 2)
+        seconds = [f"{self.run(mix, f'--jobs={count}')[0]:.1f}" for count in counts]
+        heads = ["", *(f"`--jobs {count}`" for count in counts)]
+        rows = {f"Seconds for the mix, on {os.cpu_count()} cores": seconds}
+        return "### Jobs\n\n" + table(heads, dict(rows))
+
+    def daemon(self) -> str:
+        sources, counts = sorted(self.files(small_file, len(self.photos)).iterdir()), (300, 3000)
+        peaks = [f"{self._serve(sources, count):.0f}" for count in counts]
+        heads = ["", *(f"{count:,} photos" for count in counts)]
+        return "### The daemon\n\n" + table(heads, {"Peak memory of `dcmd serve`, MB": peaks})
+
+    def _serve(self, sources: Sequence[Path], count: int) -> float:
+        (card := self.work / f"card-{count}").mkdir()
+        for number in range(count):  # Bytes after the picture make a repeat another photo to dcmd.
+            repeat, index = divmod(number, len(sources))
+            (card / f"{number:05}.jpg").write_bytes(sources[index].read_bytes() + bytes(repeat))
+        options = self.options(folders=[str(card)], cards={"roots": []})
+        state = Path(options[-1].partition("=")[2])
+        command, quiet = [*DCMD, "serve", *options], subprocess.DEVNULL
+        with subprocess.Popen(command, stdout=quiet, stderr=quiet) as daemon:
+            try:
+                while photos_done(state) < count:
+                    if daemon.poll() is not None:
+                        raise click.ClickException("dcmd serve ended early")
+                    time.sleep(1)
+                return peak_memory_mb(daemon.pid)
+            finally:
+                daemon.terminate()
 
 
-def scale(sources: Sequence[Path], work: Path) -> None:
-    for count in (1_000, 10_000):
-        card, state = work / "card", work / f"state-{count}"
-        fill_card(sources, card, count)
-        with on_one_core():
-            first, peak = serve(card, state, count)
-            again, _ = serve(card, state, count)
-        shutil.rmtree(card)
-        show(
-            f"serve {count}",
-            ms_per_photo=round(1000 * first / count, 2),
-            peak_mb=round(peak, 1),
-            finished_card_to_first_run=round(again / first, 4),
-        )
+PARTS = ("mix", "card", "previews", "jobs", "daemon")
+
+
+def measure(shared: Path, parts: Sequence[str], scratch: Path) -> Iterator[str]:
+    photos = read_photos(shared / "photos/test.csv")
+    random.Random(0).shuffle(photos)
+    with tempfile.TemporaryDirectory(dir=scratch) as work:
+        benchmark = Benchmark(shared, photos, Path(work).resolve())
+        for part in parts:
+            yield getattr(benchmark, part)()
 
 
 @click.command(help=__doc__)
 @click.argument("shared", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--part", "parts", type=click.Choice(PARTS), multiple=True, default=PARTS)
-@click.option("--photos", "count", type=int, help="Test photos to enlarge. [default: all]")
 @click.option("--scratch", type=click.Path(exists=True, path_type=Path), default="/var/tmp")
-def main(shared: Path, parts: Sequence[str], count: int | None, scratch: Path) -> None:
-    cv2.setNumThreads(1)
-    photos = read_photos(shared / "photos/test.csv")
-    random.Random(0).shuffle(photos)
-    with tempfile.TemporaryDirectory(dir=scratch) as name:
-        work = Path(name).resolve()
-        shots = write_shots(photos[:count], work / "enlarged", 12e6)
-        os.sync()
-        if "speed" in parts:
-            files = sorted((shared / "camera").glob("*.[jJ][pP]*[gG]"))
-            large = [path for path in files if path.stat().st_size > 1.5e6]
-            speed(large, shots, work)
-        if "preview" in parts:
-            preview_accuracy(shots, work)
-        if "jobs" in parts:
-            jobs(work / "enlarged", work)
-        if "scale" in parts:
-            scale(list(shots)[-1_000:], work)  # The same photos fill both cards.
+@click.option("--write", "page", type=click.Path(exists=True, path_type=Path), help="The page.")
+def main(shared: Path, parts: Sequence[str], scratch: Path, page: Path | None) -> None:
+    tables = []
+    for text in measure(shared, parts, scratch):
+        print(text, flush=True)
+        tables.append(text)
+    if page:
+        prose = page.read_text().partition(TABLES_FOLLOW)[0]
+        page.write_text("\n".join([prose + TABLES_FOLLOW, *tables]))
 
 
 if __name__ == "__main__":

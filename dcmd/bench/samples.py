@@ -11,15 +11,33 @@ from dcmd.base.images import Image
 
 _ASCII, _SHORT, _LONG = 2, 3, 4
 _THUMBNAIL = (160, 120)
+_XMP = (
+    b'http://ns.adobe.com/xap/1.0/\0<?xpacket begin="" id="W5M0MpCehiHzreSzNTczkc9d"?>'
+    b'<x:xmpmeta xmlns:x="adobe:ns:meta/">'
+    b'<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
+    b'<rdf:Description rdf:about="" xmlns:xmp="http://ns.adobe.com/xap/1.0/">'
+    b"<xmp:Rating>0</xmp:Rating></rdf:Description></rdf:RDF></x:xmpmeta>"
+    b'%b<?xpacket end="w"?>'
+)
 
 
-def camera_file(image: Image, taken: datetime, quality: int = 92) -> bytes:
-    """Store a picture as a camera without a sensor does: Orientation 1, and a thumbnail."""
+def camera_file(image: Image, taken: datetime, quality: int = 92, xmp_padding: int = 0) -> bytes:
+    """Store a picture as a camera without a sensor does: Orientation 1, and a thumbnail.
+
+    With `xmp_padding` it has an XMP packet with that much room, as many cameras write.
+    """
     tiff = _tiff(taken, _encode(_letterboxed(image), 80))
-    exif = b"\xff\xe1" + struct.pack(">H", len(tiff) + 8) + b"Exif\0\0" + tiff
+    bodies = [b"Exif\0\0" + tiff, *([_XMP % (b" " * xmp_padding)] if xmp_padding else [])]
+    metadata = b"".join(b"\xff\xe1" + struct.pack(">H", len(body) + 2) + body for body in bodies)
     jpeg = _encode(image, quality)
     after_jfif = 4 + int.from_bytes(jpeg[4:6])
-    return jpeg[:2] + exif + jpeg[after_jfif:]
+    return jpeg[:2] + metadata + jpeg[after_jfif:]
+
+
+def editor_file(image: Image, quality: int = 92, is_progressive: bool = False) -> bytes:
+    """Store a picture as an export does that keeps no metadata."""
+    options = cv2.IMWRITE_JPEG_QUALITY, quality, cv2.IMWRITE_JPEG_PROGRESSIVE, int(is_progressive)
+    return cv2.imencode(".jpg", image, options)[1].tobytes()
 
 
 def enlarged(image: Image, size: tuple[int, int], seed: int) -> Image:

@@ -17,6 +17,7 @@ from tqdm import tqdm
 from dcmd.base.errors import DcmdError
 from dcmd.base.text import printable
 from dcmd.bench import profiling
+from dcmd.bench.advice import advise
 from dcmd.bench.profiling import Measurement
 from dcmd.cli.options import with_config
 from dcmd.config import Config, EngineName
@@ -60,7 +61,7 @@ def command(
     config = msgspec.structs.replace(config, engine=engine or config.engine)
     with tempfile.TemporaryDirectory(prefix=".profile-", dir=scratch) as name:
         work = Path(name)
-        _copy_lesson(config.state_dir, work / "state")
+        _copy_learned_model(config.state_dir, work / "state")
         photos = _gather(paths) if paths else profiling.draw_photos(work, min(limit, _DRAWN_PHOTOS))
         photos = photos[:: 1 + (len(photos) - 1) // limit]
         bar = tqdm(photos, unit="photo", leave=False, disable=None)
@@ -69,14 +70,15 @@ def command(
     if not judged:
         raise DcmdError(f"no photo could be judged: {measurements[0].outcome.reason}")
     report = _report(measurements, judged, budget) | {"boost_features": _boost_features(config)}
+    report["advice"] = [] if report["within_budget"] else advise(judged, config, budget)
     click.echo(json.dumps(report) if as_json else _in_words(report))
     sys.exit(0 if report["within_budget"] else 1)
 
 
-def _copy_lesson(state_dir: Path, into: Path) -> None:
+def _copy_learned_model(state_dir: Path, into: Path) -> None:
     into.mkdir()
-    for lesson in state_dir.glob(store.FILE):
-        shutil.copy(lesson, into)
+    for model in state_dir.glob(store.FILE):
+        shutil.copy(model, into)
 
 
 def _boost_features(config: Config) -> dict[str, int]:
@@ -118,12 +120,19 @@ def _report(
                 "status": m.outcome.status,
                 "reason": m.outcome.reason,
                 "route": m.outcome.route,
-                "ms": round(m.outcome.ms, 2),
+                "size": m.size,
+                "ms": round(m.cost.ms, 2),
+                "cpu_ms": round(m.cost.cpu_ms, 2),
+                "io_ms": round(m.cost.io_ms, 2),
+                "decide_ms": round(m.cost.main_thread_ms, 2),
                 "stages": {stage: round(ms, 2) for stage, ms in m.outcome.stages.items()},
-                "decode_ms": round(m.decode_ms, 2),
-                "copy_ms": round(m.copy_ms, 2),
-                "bytes_read": m.bytes_read,
-                "bytes_written": m.bytes_written,
+                "decode_ms": round(m.decode.ms, 2) if m.decode else None,
+                "copy_ms": round(m.copy.ms, 2),
+                "rewritten": m.is_rewritten,
+                "bytes_read": m.cost.bytes_read,
+                "bytes_written": m.cost.bytes_written,
+                "disk_bytes_read": m.cost.disk_bytes_read,
+                "disk_bytes_written": m.cost.disk_bytes_written,
             }
             for m in measurements
         ],
@@ -136,44 +145,54 @@ def _report(
             for stage, times in stages.items()
         },
         "routes": Counter(m.outcome.route for m in measurements),
-        "bytes_read": sum(m.bytes_read for m in measurements),
-        "bytes_written": sum(m.bytes_written for m in measurements),
+        "bytes_read": sum(m.cost.bytes_read for m in measurements),
+        "bytes_written": sum(m.cost.bytes_written for m in measurements),
         **summary,
         "budget_ms": budget,
-        "within_budget": summary["p95_ms"] <= budget,
+        "within_budget": (summary["p95_ms"] or 0) <= budget,
     }
 
 
 def _in_words(report: dict[str, Any]) -> str:
     stages = report["stages"]
-    lines = ["   total" + "".join(f"{stage:>8}" for stage in stages) + "  KB read  written  file"]
+    heads = "".join(f"{head:>8}" for head in ("total", "CPU", "I/O", *stages))
+    lines = [f"{heads}  KB read  written  file"]
     for image in report["images"]:
-        times = (f"{image['stages'][s]:8.1f}" if s in image["stages"] else " " * 8 for s in stages)
+        times = [image["ms"], image["cpu_ms"], image["io_ms"], *map(image["stages"].get, stages)]
         sizes = f"{image['bytes_read'] >> 10:9}{image['bytes_written'] >> 10:9}"
         refusal = f" ({image['reason']})" if image["status"] in ("skipped", "failed") else ""
-        name = Path(image["path"]).name
-        lines.append(printable(f"{image['ms']:8.1f}{''.join(times)}{sizes}  {name}{refusal}"))
+        lines.append(printable(f"{_columns(times)}{sizes}  {Path(image['path']).name}{refusal}"))
     for label in ("median", "p95"):
-        times = (f"{stage[f'{label}_ms']:8.1f}" for stage in stages.values())
-        lines.append(f"{report[f'{label}_ms']:8.1f}{''.join(times)}  {label} ms")
+        times = [report[f"{label}_ms"], None, None, *(s[f"{label}_ms"] for s in stages.values())]
+        lines.append(f"{_columns(times)}  {label} ms")
     routes = {"preview": "from the preview", "pixels": "from the pixels", "none": "not judged"}
-    return "\n".join(lines) + _SUMMARY.format(
+    summary = _SUMMARY.format(
         **report,
         paths=", ".join(f"{count} {routes[route]}" for route, count in report["routes"].items()),
+        baselines=_BASELINES.format(**report) if report["median_decode_ms"] else "",
         read=report["bytes_read"] / 2**20,
         written=report["bytes_written"] / 2**20,
         verdict="within" if report["within_budget"] else "OVER",
     )
+    return "\n".join([*lines, summary, *report["advice"]])
+
+
+def _columns(times: Sequence[float | None]) -> str:
+    return "".join(" " * 8 if ms is None else f"{ms:8.1f}" for ms in times)
 
 
 _SUMMARY = """
-
 Photos       {paths}
-Baselines    1/8 decode {median_decode_ms} ms, copy with fsync {median_copy_ms} ms (medians)
-Deciding     {median_decide_to_decode} of a decode (median), {mean_decide_to_decode} (mean)
-Whole job    {job_to_decode_and_copy} of a decode and a copy
-Traffic      {read:.1f} MB read, {written:.1f} MB written
+Computing    {mean_cpu_ms:.0f} ms a photo (mean)
+I/O          {mean_io_ms:.0f} ms a photo (mean), {read:.1f} MB read, {written:.1f} MB written
+{baselines}\
 Boost        {boost_features[loaded]} of {boost_features[all]} features loaded, \
 at most {boost_features[most_for_a_photo]} read for a photo
 Peak memory  {peak_memory_mb:.0f} MB
 Budget       p95 is {p95_ms:.0f} ms: {verdict} {budget_ms:.0f} ms"""
+
+_BASELINES = """\
+Baselines    1/8 decode {median_decode_ms} ms, copy with fsync {median_copy_ms} ms (medians)
+Deciding     {median_decide_to_decode} of a decode (median), {mean_decide_to_decode} (mean)
+Whole job    {job_to_decode_and_copy} of a decode and a copy
+"""

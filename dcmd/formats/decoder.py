@@ -52,3 +52,13 @@ def decode(source: bytes | BinaryIO, flags: int) -> Decoded:
         _libc.fflush(_capture)
         printed = _text.raw[: _libc.ftell(_capture)]
     return Decoded(cast(Image | None, image), printed.decode(errors="replace").partition("\n")[0])
+
+
+def decode_reference(file: BinaryIO) -> bool:
+    """Do the work that dcmd's speed is compared with: libjpeg's decode at 1/8 scale.
+
+    Return False for a file that libjpeg does not read.
+    """
+    file.seek(0)
+    is_jpeg = file.read(2) == b"\xff\xd8"
+    return is_jpeg and decode(file, cv2.IMREAD_REDUCED_COLOR_8).image is not None

@@ -8,9 +8,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import cv2
 import pytest
 
 from dcmd import SHIPPED
+from dcmd.bench.samples import drawn_landscape
 from tests.process.scenes import header_of
 
 SIDEWAYS = {"IMG_0002.JPG": 90, "IMG_0003.JPG": 270, "IMG_0004.JPG": 270, "IMG_0006.JPG": 90}
@@ -153,7 +155,17 @@ def test_profile_times_copies_against_the_budget(card, state, tmp_path, budget, 
     assert len(report["images"]) == sum(report["routes"].values()) == 10
     assert {"glance", "study", "write"} <= set(report["stages"])
     assert report["bytes_written"] > 0
+    assert report["mean_cpu_ms"] > 0
+    assert bool(report["advice"]) == bool(status)
     assert contents(card) == originals
+
+
+def test_profile_handles_a_copy_as_the_format_that_it_is(state, tmp_path):
+    cv2.imwrite(str(tmp_path / "scan.png"), drawn_landscape(400, 300, 0))
+    command = [Path(sys.executable).with_name("dcmd-profile"), "--budget=1e9", state]
+    shown = subprocess.check_output([*command, tmp_path / "scan.png"], text=True)
+    assert "1 from the pixels" in shown
+    assert "Baselines" not in shown
 
 
 def test_profile_needs_no_photos(state):
