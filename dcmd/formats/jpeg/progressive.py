@@ -5,8 +5,9 @@ first, the block's mean, is needed, and a progressive file codes those in scans 
 """
 
 import re
+from array import array
 from collections.abc import Iterator
-from itertools import cycle, islice, pairwise
+from itertools import pairwise
 from typing import BinaryIO, NamedTuple, cast
 
 import cv2
@@ -131,7 +132,7 @@ def _decode(
     codes = {table: _lookup(table) for table in tables}
     widths = {table: _widths(data, codes[table]) for table in codes}
     unit = [widths[t] for t, (h, v) in zip(tables, shapes, strict=True) for _ in range(h * v)]
-    starts = np.fromiter(_block_starts(pieces, unit, units, interval), np.uint32).reshape(units, -1)
+    starts = _block_starts(pieces, unit, units, interval)
     del widths, unit
 
     first = 0
@@ -164,17 +165,22 @@ def _widths(data: bytes, codes: _Codes) -> bytearray:
 
 def _block_starts(
     pieces: list[bytes], unit: list[bytearray], units: int, interval: int
-) -> Iterator[int]:
-    """Yield each block's position in bits. `unit` has the widths for each block of a unit."""
-    at = 0
+) -> np.ndarray:
+    """Positions in bits, with a row for each unit. `unit` has the widths for each of its blocks."""
+    firsts, at = array("I"), 0
     for number, piece in enumerate(pieces):
         end = at + 8 * len(piece)
-        for widths in islice(cycle(unit), min(interval, units - number * interval) * len(unit)):
-            yield at
-            at += widths[at]
+        for _ in range(min(interval, units - number * interval)):
+            firsts.append(at)
+            for widths in unit:
+                at += widths[at]
         if not 0 <= end - at < 8:
             raise RefusedError(_DAMAGED)
         at = end
+    columns = [np.frombuffer(firsts, np.uint32)]
+    for widths in unit[:-1]:
+        columns.append(columns[-1] + np.frombuffer(widths, np.uint8)[columns[-1]])
+    return np.stack(columns, axis=1)
 
 
 def _differences(data: bytes, codes: _Codes, starts: np.ndarray) -> np.ndarray:
