@@ -39,7 +39,7 @@ class Jpeg(Content):
         self._has_blank_sample = bytes(BLOCK) in samples
         self._gaps: list[Gap] | None = None
         self.picture_hash = picture.digest()
-        whole = self.picture_hash + header.digest + b"%d" % header.size
+        whole = self.picture_hash + header.metadata_hash + b"%d" % header.size
         self.content_hash = blake2b(whole, digest_size=16).digest()
         self.facts = header.facts
         if header.facts.make.lower() == "samsung" and has_samsung_video(file, header.size):

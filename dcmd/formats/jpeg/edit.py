@@ -9,7 +9,7 @@ from dcmd.base.errors import RefusedError
 from dcmd.base.splice import Splice
 from dcmd.formats.interface import Edit
 from dcmd.formats.jpeg.header import Header
-from dcmd.formats.jpeg.pointers import find_pointers, relocated
+from dcmd.formats.jpeg.pointers import find_pointers, with_offsets_corrected
 from dcmd.formats.jpeg.segments import (
     APP0,
     APP1,
@@ -57,7 +57,7 @@ def set_orientation(header: Header, orientation: int) -> list[Splice]:
     return [s for e in header.exifs for s in e.set_orientation(header.orientation, orientation)]
 
 
-def fitted(header: Header, packet: Packet, splices: list[Splice]) -> list[Splice]:
+def fit_in_segment(header: Header, packet: Packet, splices: list[Splice]) -> list[Splice]:
     """Make changes to a packet fit its segment, from its padding if there is enough."""
     if (same_size := packet.at_same_size(splices)) is not None:
         return same_size
@@ -66,10 +66,10 @@ def fitted(header: Header, packet: Packet, splices: list[Splice]) -> list[Splice
     if room + packet.padding < 0:
         raise RefusedError("its XMP segment is full")
     splices = [*in_order(splices), packet.change_padding(min(xmp.PADDING - packet.padding, room))]
-    return [resized(segment, growth(splices)), *splices]
+    return [resize_segment(segment, growth(splices)), *splices]
 
 
-def resized(segment: Segment, extra: int) -> Splice:
+def resize_segment(segment: Segment, extra: int) -> Splice:
     length = segment.end - segment.start - 2
     return Splice(segment.start + 2, length.to_bytes(2), (length + extra).to_bytes(2))
 
@@ -77,22 +77,22 @@ def resized(segment: Segment, extra: int) -> Splice:
 def _plan(
     file: BinaryIO, header: Header, orientation: int | None, keywords: KeywordChange
 ) -> list[Splice]:
-    splices = _turn(header, orientation) if orientation else []
+    splices = _plan_orientation(header, orientation) if orientation else []
     splices += _remove_copies(file, header, keywords) if keywords.unwanted else []
     for packet in header.packets:
         changes = packet.set_number(xmp.ORIENTATION, orientation) if orientation else []
         changes += keywords.splices(packet, create=packet is header.packets[0])
-        changes = minimal(fitted(header, packet, changes))
-        if changes and _is_claimed(file, header, header.segment_at(packet.start)):
+        changes = minimal(fit_in_segment(header, packet, changes))
+        if changes and _overlaps_preview(file, header, header.segment_at(packet.start)):
             raise RefusedError("its EXIF says that a preview lies where its XMP is")
         splices += changes
     if keywords.wanted and not header.packets:
         splices += _new_xmp(file, header, keywords, splices)
     if keywords.wanted and splices:
-        _check_extension(file, header, rb":(subject|hierarchicalSubject)>", "keywords")
+        _check_not_in_extended_xmp(file, header, rb":(subject|hierarchicalSubject)>", "keywords")
     if orientation:
-        _check_extension(file, header, rb"tiff:Orientation", "an orientation")
-    return minimal(relocated(file, header, splices))
+        _check_not_in_extended_xmp(file, header, rb"tiff:Orientation", "an orientation")
+    return minimal(with_offsets_corrected(file, header, splices))
 
 
 def _remove_copies(file: BinaryIO, header: Header, keywords: KeywordChange) -> list[Splice]:
@@ -105,7 +105,7 @@ def _remove_copies(file: BinaryIO, header: Header, keywords: KeywordChange) -> l
     return splices
 
 
-def _turn(header: Header, orientation: int) -> list[Splice]:
+def _plan_orientation(header: Header, orientation: int) -> list[Splice]:
     splices = set_orientation(header, orientation)
     if header.exifs:
         first = header.exifs[0]
@@ -132,11 +132,11 @@ def _add_orientation(header: Header, exif: Exif, orientation: int) -> list[Splic
         + tiff.pack_entry(ORIENTATION, SHORT, orientation)
         + tiff.data[split : end + 4].ljust(end + 4 - split, b"\0")
     )
-    if len(directory) <= len(spare := _spare(header)):
+    if len(directory) <= len(spare := _exif_padding(header)):
         link = tiff.overwrite(4, spare.start.to_bytes(4, tiff.order))
         return [link, tiff.overwrite(spare.start, directory)]
     start = len(tiff.data)
-    # A link left by a stripped thumbnail must not come to lead to the copy.
+    # A stripped thumbnail can leave a link that points past the end. Keep the copy clear of it.
     for dangling in sorted(exif.links):
         if start - EMPTY_DIRECTORY < dangling <= start + len(directory):
             start = dangling + EMPTY_DIRECTORY
@@ -146,7 +146,7 @@ def _add_orientation(header: Header, exif: Exif, orientation: int) -> list[Splic
     if is_continued or segment.end - segment.body + len(gap + directory) > MAX_BODY:
         raise RefusedError("its EXIF segment is too full to take an orientation")
     return [
-        resized(segment, len(gap + directory)),
+        resize_segment(segment, len(gap + directory)),
         tiff.overwrite(4, len(tiff.data + gap).to_bytes(4, tiff.order)),
         Splice(exif.tiff.end, b"", gap + directory),
     ]
@@ -162,14 +162,14 @@ def _new_xmp(
     segment = pack_segment(APP1, body)
     spans = _preview_spans(file, header)
 
-    if len(segment) <= len(_spare(header)):
+    if len(segment) <= len(_exif_padding(header)):
         exif = header.exifs[0]
         start, end = exif.tiff.end - len(segment), exif.tiff.end
         taken = [*spans, *(range(s.offset, s.offset + len(s.new)) for s in planned)]
         if not growth(planned) and not any(s.start < end and start < s.stop for s in taken):
-            # The segment is written into the padding, and exists once EXIF gives that up.
+            # First the segment is written into the padding. Then EXIF is shortened to expose it.
             carved = exif.tiff.overwrite(start - exif.tiff.start, segment)
-            return [resized(header.segment_at(start), -len(segment)), carved]
+            return [resize_segment(header.segment_at(start), -len(segment)), carved]
 
     first = max((s.end for s in _exif_segments(header)), default=_after_jfif(header))
     places = [first, *(s.end for s in header.segments[:-1] if s.end > first)]
@@ -181,22 +181,22 @@ def _preview_spans(file: BinaryIO, header: Header) -> list[range]:
     return [range(p.target, p.target + p.length) for p in find_pointers(file, header) if p.length]
 
 
-def _is_claimed(file: BinaryIO, header: Header, segment: Segment) -> bool:
+def _overlaps_preview(file: BinaryIO, header: Header, segment: Segment) -> bool:
     spans = _preview_spans(file, header)
     return any(s.start < segment.end and segment.start < s.stop <= header.size for s in spans)
 
 
-def _spare(header: Header) -> range:
+def _exif_padding(header: Header) -> range:
     is_single = header.exifs and len(_exif_segments(header)) == 1
-    return header.exifs[0].spare if is_single else range(0)
+    return header.exifs[0].padding if is_single else range(0)
 
 
 def _after_jfif(header: Header) -> int:
     return max((s.end for s in takewhile(lambda s: s.marker == APP0, header.segments)), default=2)
 
 
-def _check_extension(file: BinaryIO, header: Header, pattern: bytes, what: str) -> None:
-    """The main packet must not contradict its extension, which a checksum seals."""
+def _check_not_in_extended_xmp(file: BinaryIO, header: Header, pattern: bytes, what: str) -> None:
+    """A checksum covers extended XMP, so it cannot be kept in step with the main packet."""
     if any(re.search(pattern, text) for text in read_extended_xmp(file, header.segments)):
         raise RefusedError(f"it keeps {what} in extended XMP, which dcmd does not rewrite")
 

@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 from dcmd.base.errors import RefusedError
 from dcmd.formats.interface import Facts
-from dcmd.formats.jpeg.mpf import Picture, is_mpf, parse_mpf
+from dcmd.formats.jpeg.mpf import ListedPicture, is_mpf, parse_mpf
 from dcmd.formats.jpeg.segments import (
     APP11,
     APP14,
@@ -69,9 +69,9 @@ class Header:
     segments: tuple[Segment, ...]
     frame: Frame
     metadata: Metadata
-    pictures: tuple[Picture, ...]
-    digest: bytes
-    """A hash of the EXIF and XMP, which changes with every edit."""
+    listed_pictures: tuple[ListedPicture, ...]
+    metadata_hash: bytes
+    """Of the EXIF and XMP, so it changes with every edit."""
 
     @property
     def scan_start(self) -> int:
@@ -112,7 +112,7 @@ class Header:
 
     @property
     def _is_optimised_by_libjpeg(self) -> bool:
-        """The mark of jpegtran as dcmd runs it: fitted Huffman tables, a segment for each."""
+        """Whether its Huffman tables are optimised, in a segment each, as jpegtran writes them."""
         last = self.segments[-6:-1] if len(self.frame.ids) > 1 else self.segments[-4:-1]
         return (
             last[0].marker in FRAMES

@@ -21,7 +21,7 @@ _TRANSFORMS = {
 _MOVES_RIGHT_EDGE, _MOVES_BOTTOM_EDGE = (2, 3, 7, 8), (3, 4, 6, 7)
 
 
-class Coded(NamedTuple):
+class CodedPicture(NamedTuple):
     tables: bytes
     """The frame header and the tables that precede the first scan."""
     scans: bytes
@@ -34,16 +34,16 @@ class Coding(NamedTuple):
     restart_interval: int = 0
 
 
-def read_coded(file: BinaryIO, header: Header) -> Coded:
+def read_coded(file: BinaryIO, header: Header) -> CodedPicture:
     tables = [s for s in header.segments[:-1] if not s.is_metadata]
     end = picture_end(file, header.scan_start, header.size)
-    return Coded(
+    return CodedPicture(
         b"".join(read_at(file, s.start, s.end - s.start) for s in tables),
         read_at(file, header.scan_start, end - header.scan_start),
     )
 
 
-def parse_coded(jpeg: bytes) -> Coded:
+def parse_coded(jpeg: bytes) -> CodedPicture:
     file = io.BytesIO(jpeg)
     return read_coded(file, read_header(file))
 
@@ -61,7 +61,9 @@ def has_whole_blocks(header: Header, orientation: int) -> bool:
     )
 
 
-def transform(header: Header, picture: Coded, orientation: int, coding: Coding) -> Coded:
+def transform(
+    header: Header, picture: CodedPicture, orientation: int, coding: Coding
+) -> CodedPicture:
     """Make the stored picture look as it is displayed under `orientation`."""
     command = ["jpegtran", "-copy", "none", "-perfect", *_TRANSFORMS[orientation].split()]
     command += ["-optimize"] * coding.optimised + ["-progressive"] * coding.progressive

@@ -9,7 +9,7 @@ _PICTURE_LIST, _ROW = 0xB002, 16
 _PREVIEW_TYPES = range(0x010001, 0x010006)
 
 
-class Picture(NamedTuple):
+class ListedPicture(NamedTuple):
     tiff: Tiff
     row: int
     """The position in `tiff` of this picture's attributes, size and offset."""
@@ -35,11 +35,11 @@ def is_mpf(segment: Segment) -> bool:
     return segment.marker == APP2 and segment.head.startswith(b"MPF\0")
 
 
-def parse_mpf(segment: Segment, body: bytes) -> list[Picture]:
+def parse_mpf(segment: Segment, body: bytes) -> list[ListedPicture]:
     if not (order := ORDERS.get(body[4:6])):
         return []
     index = Tiff(body[4:], segment.body + 4, order)
     if not (entry := find(index.directory(index.integer(4, 4)), _PICTURE_LIST)):
         return []
     end = min(entry.word + entry.size, len(index.data))
-    return [Picture(index, row) for row in range(entry.word, end - _ROW + 1, _ROW)]
+    return [ListedPicture(index, row) for row in range(entry.word, end - _ROW + 1, _ROW)]

@@ -112,7 +112,7 @@ def _previews(file: BinaryIO, header: Header) -> Iterator[bytes]:
         if exif.tiff.number(exif.thumbnail, ORIENTATION) not in (0, header.orientation):
             return
         yield exif.thumbnail_jpeg
-    small = [p for p in header.pictures if p.is_preview and p.size <= _MAX_PREVIEW_BYTES]
+    small = [p for p in header.listed_pictures if p.is_preview and p.size <= _MAX_PREVIEW_BYTES]
     for picture in small[:1]:
         yield read_at(file, picture.start, picture.size)
 

@@ -53,9 +53,9 @@ def find_pointers(file: BinaryIO, header: Header) -> list[Pointer]:
     """Every offset in the header that leads to somewhere in the file."""
     pointers = [pointer for exif in header.exifs for pointer in _exif_pointers(file, header, exif)]
     pointers = [pointer for pointer in pointers if pointer.base < pointer.target < header.size]
-    for picture in header.pictures:
+    for picture in header.listed_pictures:
         index, row = picture
-        is_main = picture.is_main  # whose size is in effect the offset of its end
+        is_main = picture.is_main  # It starts at 0, so its size is the offset of its end.
         pointers.append(
             Pointer(index, row + 4, 0) if is_main else Pointer(index, row + 8, index.start)
         )
@@ -63,7 +63,7 @@ def find_pointers(file: BinaryIO, header: Header) -> list[Pointer]:
 
 
 def maker_previews(file: BinaryIO, header: Header) -> Iterator[Pointer]:
-    """Those that the maker note declares, whether or not the file holds them."""
+    """The previews that the maker note declares, whether or not the file holds them."""
     for exif in header.exifs:
         for pointer in _maker_pointers(exif):
             if pointer.length:
@@ -74,12 +74,14 @@ def starts_picture(file: BinaryIO, offset: int) -> bool:
     return bool(_PICTURE.match(read_at(file, offset, 36)))
 
 
-def relocated(file: BinaryIO, header: Header, splices: Sequence[Splice]) -> list[Splice]:
+def with_offsets_corrected(
+    file: BinaryIO, header: Header, splices: Sequence[Splice]
+) -> list[Splice]:
     """Add the offset corrections that `splices` call for, or raise RefusedError."""
     resizing = [splice for splice in splices if len(splice.old) != len(splice.new)]
     if not resizing:
         return list(splices)
-    _check_trailer(file, header)
+    _check_trailer_can_move(file, header)
 
     def shift(offset: int) -> int:
         return growth([s for s in resizing if s.offset + len(s.old) <= offset])
@@ -98,8 +100,8 @@ def relocated(file: BinaryIO, header: Header, splices: Sequence[Splice]) -> list
     return [*splices, *fixes.values()]
 
 
-def _check_trailer(file: BinaryIO, header: Header) -> None:
-    """Trailers stay byte for byte, so one that holds offsets from the file's start cannot move."""
+def _check_trailer_can_move(file: BinaryIO, header: Header) -> None:
+    """dcmd edits no trailer, so one that holds offsets from the file's start must not move."""
     tail = read_at(file, max(header.scan_start, header.size - _TAIL), _TAIL)
     for found in _AFCP_END.finditer(tail):
         start = int.from_bytes(found[2], "big" if found[1] == b"!" else "little")

@@ -12,17 +12,17 @@ from dcmd.base.orientation import displayed
 from dcmd.base.splice import Splice
 from dcmd.formats.decoder import decode
 from dcmd.formats.interface import Rotation
-from dcmd.formats.jpeg.edit import check_unprotected, fitted, plan_edit, set_orientation
+from dcmd.formats.jpeg.edit import check_unprotected, fit_in_segment, plan_edit, set_orientation
 from dcmd.formats.jpeg.header import Header, read_header
 from dcmd.formats.jpeg.jpegtran import (
-    Coded,
+    CodedPicture,
     Coding,
     has_whole_blocks,
     parse_coded,
     read_coded,
     transform,
 )
-from dcmd.formats.jpeg.pointers import relocated
+from dcmd.formats.jpeg.pointers import with_offsets_corrected
 from dcmd.formats.jpeg.segments import APP0, FRAMES, read_at, read_body, read_extended_xmp, walk
 from dcmd.formats.jpeg.unrotate import make_record
 from dcmd.formats.metadata import exif as tags
@@ -62,7 +62,7 @@ def rotate_pixels(file: BinaryIO, header: Header, orientation: int, memory_mb: i
     old = read_coded(file, header)
     end = header.scan_start + len(old.scans)
     previews = _previews(header, end)
-    if what := next(_attachments(file, header, previews, end), None):
+    if what := next(_tied_to_pixels(file, header, previews, end), None):
         raise RefusedError(f"it has {what}, which cannot be turned with the pixels")
     if not has_whole_blocks(header, orientation):
         raise RefusedError("its edge ends in partial blocks, which cannot be turned without loss")
@@ -88,17 +88,19 @@ def _previews(header: Header, end: int) -> list[range]:
         if length := len(exif.thumbnail_jpeg):
             start = exif.tiff.start + exif.tiff.number(exif.thumbnail, tags.JPEG_START)
             spans.append(range(start, start + length))
-    for picture in header.pictures:
+    for picture in header.listed_pictures:
         if picture.is_preview and end <= picture.start < header.size:
             spans.append(range(picture.start, min(picture.start + picture.size, header.size)))
     return spans
 
 
-def _attachments(file: BinaryIO, header: Header, previews: list[range], end: int) -> Iterator[str]:
+def _tied_to_pixels(
+    file: BinaryIO, header: Header, previews: list[range], end: int
+) -> Iterator[str]:
     """Name whatever else in the file depends on how the pixels lie."""
     for text in [*(p.data for p in header.packets), *read_extended_xmp(file, header.segments)]:
         yield from (what for pattern, what in _TIED_TO_PIXELS.items() if re.search(pattern, text))
-    if any(not (picture.is_main or picture.is_preview) for picture in header.pictures):
+    if any(not (picture.is_main or picture.is_preview) for picture in header.listed_pictures):
         yield "a gain map or a second picture"
     if any(find(d, tags.STRIP_START) for exif in header.exifs for d in exif.directories):
         yield "an uncompressed thumbnail"
@@ -124,22 +126,27 @@ def _attachments(file: BinaryIO, header: Header, previews: list[range], end: int
 
 
 def _replace_picture(
-    file: BinaryIO, header: Header, orientation: int, old: Coded, new: Coded, others: list[Splice]
+    file: BinaryIO,
+    header: Header,
+    orientation: int,
+    old: CodedPicture,
+    new: CodedPicture,
+    others: list[Splice],
 ) -> list[Splice]:
-    splices = [*others, *_retag(header, orientation in _SWAPS_SIDES)]
+    splices = [*others, *_describe_as_rotated(header, orientation in _SWAPS_SIDES)]
     for s in header.segments[:-1]:
         if not s.is_metadata:
             tables = new.tables if s.marker in FRAMES else b""
             splices.append(Splice(s.start, read_at(file, s.start, s.end - s.start), tables))
     scans = Splice(header.scan_start, old.scans, new.scans)
-    splices = relocated(file, header, [*splices, scans])
+    splices = with_offsets_corrected(file, header, [*splices, scans])
     # The scans stay one whole splice, so that the undo record can leave it out.
     return in_order(
         s if s is scans else trimmed(s) for s in splices if s is scans or s.old != s.new
     )
 
 
-def _retag(header: Header, swap: bool) -> list[Splice]:
+def _describe_as_rotated(header: Header, swap: bool) -> list[Splice]:
     splices = set_orientation(header, 1)
     for exif in header.exifs if swap else ():
         for directory in dict.fromkeys((exif.main, exif.photo, exif.thumbnail)):
@@ -154,7 +161,7 @@ def _retag(header: Header, swap: bool) -> list[Splice]:
         for width, height in _XMP_SIDES if swap else ():
             changes += packet.set_number(width, header.height)
             changes += packet.set_number(height, header.width)
-        splices += fitted(header, packet, changes)
+        splices += fit_in_segment(header, packet, changes)
     return splices
 
 
@@ -177,8 +184,10 @@ def _turn_preview(file: BinaryIO, span: range, orientation: int, memory_mb: int)
     raise RefusedError("it has a preview that cannot be turned without loss")
 
 
-def _turned_versions(jpeg: bytes, header: Header, old: Coded, orientation: int) -> Iterator[Coded]:
-    """From best to smallest. The usual thumbnail, 160 x 120, has partial blocks."""
+def _turned_versions(
+    jpeg: bytes, header: Header, old: CodedPicture, orientation: int
+) -> Iterator[CodedPicture]:
+    """Yield the lossless turn if there is one, then re-encodings of falling quality."""
     if has_whole_blocks(header, orientation):
         yield transform(header, old, orientation, Coding())
     if header.width * header.height > _MAX_REENCODED_PIXELS:

@@ -32,7 +32,7 @@ _CLOSED_TRAILERS = {
 }
 
 
-class Part(NamedTuple):
+class FurtherPicture(NamedTuple):
     """A further picture that the header locates."""
 
     name: str
@@ -40,12 +40,12 @@ class Part(NamedTuple):
     end: int
 
 
-def further_pictures(file: BinaryIO, header: Header) -> list[Part]:
-    """Those that are said to lie after the header."""
-    listed = [p for p in header.pictures if not p.is_main]
-    parts = [Part("a further picture", p.start, p.start + p.size) for p in listed]
+def further_pictures(file: BinaryIO, header: Header) -> list[FurtherPicture]:
+    """The previews and other pictures that the header places after the main one starts."""
+    listed = [p for p in header.listed_pictures if not p.is_main]
+    parts = [FurtherPicture("a further picture", p.start, p.start + p.size) for p in listed]
     previews = maker_previews(file, header)
-    parts += [Part("its preview", p.target, p.target + p.length) for p in previews]
+    parts += [FurtherPicture("its preview", p.target, p.target + p.length) for p in previews]
     return [part for part in parts if header.scan_start < part.start < part.end][:_MAX_PARTS]
 
 
@@ -98,10 +98,10 @@ def trailer_gaps(file: BinaryIO, header: Header, end: int) -> Iterator[Gap]:
             yield Gap(f"the file may be truncated: its {maker} trailer has no end", False)
     is_video = bool(_video_length(header))
     length = _video_length(header) or _items_length(header)
-    is_closed = has_samsung_trailer(file, header.size)
+    is_samsung = has_samsung_trailer(file, header.size)
     if (video := _find_video(file, end, header.size)) is not None:
-        yield from _video_gaps(file, header, video, is_closed)
-    elif length and not is_closed and (is_video or not parts):
+        yield from _video_gaps(file, header, video, is_samsung)
+    elif length and not is_samsung and (is_video or not parts):
         name = "its motion video" if is_video else "a further picture"
         if end == header.size:
             if not header.facts.edited:  # an editor drops the trailer, and may keep the XMP
@@ -114,11 +114,11 @@ def _absent(name: str) -> Gap:
     return Gap(f"the file may be truncated: it declares {name}, which is not there", False)
 
 
-def _cut(name: str) -> Gap:
+def _cut_short(name: str) -> Gap:
     return Gap(f"the file is truncated: the end of {name} is missing", True)
 
 
-def _picture_gaps(file: BinaryIO, header: Header, end: int, part: Part) -> Iterator[Gap]:
+def _picture_gaps(file: BinaryIO, header: Header, end: int, part: FurtherPicture) -> Iterator[Gap]:
     is_stripped = end == header.size and part.start > end + _MAX_PADDING
     if is_stripped or (part.start < end and (end == header.size or part.end <= header.size)):
         return  # the offset is from before an editor saved the picture
@@ -126,18 +126,18 @@ def _picture_gaps(file: BinaryIO, header: Header, end: int, part: Part) -> Itera
         yield _absent(part.name)
     elif part.end > header.size:
         is_begun = starts_picture(file, part.start)
-        yield _cut(part.name) if is_begun else _absent(part.name)
+        yield _cut_short(part.name) if is_begun else _absent(part.name)
     elif not any(read_at(file, part.start, 64)):
         yield Gap(f"the file is incomplete: {part.name} is only zeros", True)
 
 
-def _video_gaps(file: BinaryIO, header: Header, start: int, is_closed: bool) -> Iterator[Gap]:
+def _video_gaps(file: BinaryIO, header: Header, start: int, is_samsung: bool) -> Iterator[Gap]:
     found = list(boxes(Reader(file), start, header.size))
     declared = _video_length(header)
     # Where XMP gives the length it settles the matter, as other data may follow the last box.
     needed = start + declared if declared else found[-1].end if found else start
-    if needed > header.size and not is_closed:
-        yield _cut("its motion video")
+    if needed > header.size and not is_samsung:
+        yield _cut_short("its motion video")
     elif not declared and not {box.type for box in found} >= {b"moov", b"mdat"}:
         yield Gap("the file may be truncated: its motion video has no index or no frames", False)
     padding = [box for box in found if box.type in (b"free", b"skip")]

@@ -16,7 +16,7 @@ import msgspec
 from dcmd.base.errors import DcmdError, RefusedError
 from dcmd.base.splice import Splice, inverse, spliced
 from dcmd.formats.jpeg.header import Header, read_header
-from dcmd.formats.jpeg.jpegtran import Coded, Coding, read_coded, restart_interval, transform
+from dcmd.formats.jpeg.jpegtran import CodedPicture, Coding, read_coded, restart_interval, transform
 from dcmd.formats.jpeg.segments import read_at
 from dcmd.formats.splices import in_order, trimmed
 
@@ -24,39 +24,39 @@ _VERSION = b"\1"
 _REVERSE = {6: 8, 8: 6}  # the others are their own
 _AFTER_RESTART = re.compile(rb"(?<=\xff[\xd0-\xd7])")
 
-Patch = tuple[int, int, bytes]
+Replacement = tuple[int, int, bytes]
 """An offset, how many bytes to take out there, and what to put in."""
 
 
-class Recipe(msgspec.Struct, frozen=True):
+class Recoding(msgspec.Struct, frozen=True):
     """How to get the original scans from the turned picture."""
 
     orientation: int
     coding: Coding
-    corrections: list[Patch]
+    corrections: list[Replacement]
 
 
-class Record(msgspec.Struct, frozen=True):
+class RotationRecord(msgspec.Struct, frozen=True):
     sha256: bytes
     """Of the original file."""
-    patches: list[Patch]
-    recipe: Recipe | None
+    patches: list[Replacement]
+    recipe: Recoding | None
 
 
 def make_record(
     file: BinaryIO,
     header: Header,
     splices: Sequence[Splice],
-    turn: tuple[int, Coded, Coded] | None = None,
+    rotation: tuple[int, CodedPicture, CodedPicture] | None = None,
 ) -> bytes:
-    """`turn` is the orientation that `splices` bake in, and the picture before and after."""
-    recipe = _find_recipe(header, *turn) if turn else None
+    """`rotation` is the orientation that was applied, and the picture before and after."""
+    recipe = _find_recoding(header, *rotation) if rotation else None
     kept = [
         back
         for forth, back in zip(splices, inverse(splices), strict=True)
         if not recipe or forth.offset != header.scan_start or not forth.old
     ]
-    record = Record(_sha256(spliced(file, [])), _patches(kept), recipe)
+    record = RotationRecord(_sha256(spliced(file, [])), _replacements(kept), recipe)
     return _VERSION + zlib.compress(msgspec.msgpack.encode(record), level=1)
 
 
@@ -65,7 +65,7 @@ def unrotate(file: BinaryIO, record: bytes) -> list[Splice]:
     if not record.startswith(_VERSION):
         raise DcmdError("the undo record was written by a later version of dcmd")
     try:
-        undo = msgspec.msgpack.decode(zlib.decompress(record[1:]), type=Record)
+        undo = msgspec.msgpack.decode(zlib.decompress(record[1:]), type=RotationRecord)
     except (zlib.error, msgspec.DecodeError) as error:
         raise DcmdError("the undo record is damaged") from error
     splices = _splices(file, undo.patches)
@@ -80,17 +80,19 @@ def unrotate(file: BinaryIO, record: bytes) -> list[Splice]:
     return splices
 
 
-def _find_recipe(header: Header, orientation: int, old: Coded, new: Coded) -> Recipe | None:
+def _find_recoding(
+    header: Header, orientation: int, old: CodedPicture, new: CodedPicture
+) -> Recoding | None:
     reverse = _REVERSE.get(orientation, orientation)
     for optimised in (True,) if header.progressive else (False, True):
         coding = Coding(optimised, header.progressive, restart_interval(header))
         corrections = _differences(transform(header, new, reverse, coding).scans, old.scans)
         if sum(len(data) + 8 for _, _, data in corrections) < len(old.scans) / 2:
-            return Recipe(reverse, coding, corrections)
+            return Recoding(reverse, coding, corrections)
     return None
 
 
-def _differences(draft: bytes, original: bytes) -> list[Patch]:
+def _differences(draft: bytes, original: bytes) -> list[Replacement]:
     """Encoders pad each restart interval in their own way, so compare interval by interval."""
     if draft == original:
         return []
@@ -102,14 +104,14 @@ def _differences(draft: bytes, original: bytes) -> list[Patch]:
         if old != new:
             splices.append(trimmed(Splice(at, old, new)))
         at += len(old)
-    return _patches(splices)
+    return _replacements(splices)
 
 
-def _patches(splices: Iterable[Splice]) -> list[Patch]:
+def _replacements(splices: Iterable[Splice]) -> list[Replacement]:
     return [(offset, len(old), new) for offset, old, new in splices]
 
 
-def _splices(file: BinaryIO, patches: Iterable[Patch]) -> list[Splice]:
+def _splices(file: BinaryIO, patches: Iterable[Replacement]) -> list[Splice]:
     return [Splice(offset, read_at(file, offset, count), new) for offset, count, new in patches]
 
 

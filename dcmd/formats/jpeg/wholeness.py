@@ -22,7 +22,7 @@ from dcmd.formats.jpeg.gaps import (
     zero_runs,
 )
 from dcmd.formats.jpeg.header import Header, read_header
-from dcmd.formats.jpeg.holes import find_holes
+from dcmd.formats.jpeg.scan_holes import find_scan_holes
 from dcmd.formats.jpeg.segments import EOI, SOI, Segment, picture_end, read_at, walk
 from dcmd.formats.jpeg.trailer import (
     further_pictures,
@@ -55,7 +55,7 @@ def find_gaps(file: BinaryIO, header: Header) -> list[Gap]:
     end = main_picture_end(file, header)
     in_scans = [run for run in runs if header.scan_start < run.start < end]
     gaps = [
-        *find_holes(file, header, in_scans, "its picture"),
+        *find_scan_holes(file, header, in_scans, "its picture"),
         *_header_holes(header, runs),
         *trailer_gaps(file, header, end),
         *_embedded_holes(file, header, end, runs),
@@ -66,7 +66,7 @@ def find_gaps(file: BinaryIO, header: Header) -> list[Gap]:
 
 
 def holes_under(file: BinaryIO, header: Header, splices: Sequence[Splice]) -> list[Gap]:
-    """Those in the header that an edit in place would take for padding, and write into."""
+    """The holes in the header that an edit in place would take for padding and write into."""
     gaps: list[Gap] = []
     for offset, old, _ in splices:
         if b"\0" in old:
@@ -159,5 +159,5 @@ def _is_sound(file: BinaryIO, span: range) -> bool:
     except RefusedError:
         return False
     return not any(
-        find_holes(picture, header, list(zero_runs(picture, header.scan_start, end)), "")
+        find_scan_holes(picture, header, list(zero_runs(picture, header.scan_start, end)), "")
     )

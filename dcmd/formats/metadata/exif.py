@@ -148,23 +148,26 @@ class Exif:
         views = [replace(self.tiff, order=order, base=base) for order in ORDERS.values()]
         for skip in range(0, min(len(note), 22), 2):  # the signature's length varies by maker
             for view in views:
-                if top := _plausible(view, at + skip):
+                if top := _directory_if_plausible(view, at + skip):
                     tags = [e.tag for e in top if e.tag in _MAKER_CHILDREN or e.type == IFD]
                     starts = [base + e.word for e in top if e.tag in tags and e.size >= 4]
-                    return view, [top, *(_plausible(view, s) for s in starts[:_MAX_CHILDREN])]
+                    return view, [
+                        top,
+                        *(_directory_if_plausible(view, s) for s in starts[:_MAX_CHILDREN]),
+                    ]
         return self.tiff, []
 
     @cached_property
-    def spare(self) -> range:
+    def padding(self) -> range:
         """Positions of the padding that follows the thumbnail, if nothing can be using it."""
         data = self.tiff.data
         used = max(self._ends(), default=0)
         used += used % 2
         tail = data[used:]
         is_padding = not tail.strip(b"\0") or not tail.strip(b"\xff")
-        # Zeros might be the data of a maker note that cannot be read, but not past a thumbnail.
-        is_closed = self.thumbnail_jpeg.startswith(b"\xff\xd8") or not self.note
-        return range(used, len(data)) if is_padding and is_closed else range(0)
+        # An unreadable maker note might own the zeros, but not if a thumbnail lies in between.
+        is_unused = self.thumbnail_jpeg.startswith(b"\xff\xd8") or not self.note
+        return range(used, len(data)) if is_padding and is_unused else range(0)
 
     def _ends(self) -> Iterator[int]:
         yield from (at + EMPTY_DIRECTORY for at in self.links if at < len(self.tiff.data))
@@ -179,7 +182,7 @@ class Exif:
             yield len(self.tiff.data)  # an uncompressed thumbnail may well end in black
 
 
-def _plausible(tiff: Tiff, at: int) -> Directory:
+def _directory_if_plausible(tiff: Tiff, at: int) -> Directory:
     count = tiff.integer(at, 2)
     if not 0 < count < 512 or tiff.integer(at + 4, 2) not in UNIT_SIZES:
         return ()

@@ -105,7 +105,7 @@ def _without_accents(text: str) -> str:
 
 
 def _outline(text: str) -> str:
-    """What every code page keeps of a text."""
+    """The ASCII in a text, which every code page keeps, with one ? for each other stretch."""
     return _LOSSY_CHARACTERS.sub("?", unicodedata.normalize("NFC", text))
 
 

@@ -69,5 +69,5 @@ def _is_own(path: KeywordPath) -> bool:
 
 
 def _key(keyword: str) -> str:
-    """The form in which a keyword is the same in every list, as none can hold its separator."""
+    """For comparing keywords across lists, each of which writes its separator as a hyphen."""
     return keyword.casefold().replace("|", "-").replace("/", "-")

@@ -43,8 +43,8 @@ _SONY_OFFSETS = {7: 0x28, 9: 0x28, 10: 0x28, 12: 0x24} | dict.fromkeys(
 _SONY_CIPHER = {orientation**3 % 249: orientation for orientation in _BY_ROLL}
 
 
-class _Note:
-    """A maker note's values. One that lies outside the note was moved by an editor, and is void."""
+class _MakerNote:
+    """A maker note's values. Those outside the note are ignored: an editor has moved it."""
 
     def __init__(self, exif: Exif) -> None:
         self.exif = exif
@@ -75,7 +75,7 @@ def sensed_orientation(exif: Exif, width: int, height: int) -> int | None:
     reader = next((read for name, read in _READERS.items() if make.startswith(name)), None)
     if not reader or not 0 < height <= width:  # a tall frame has been rotated or cropped
         return None
-    sensed, tag = reader(_Note(exif)), exif.orientation or 1
+    sensed, tag = reader(_MakerNote(exif)), exif.orientation or 1
     if sensed == tag:
         return sensed
     # To contradict the tag, the frame must look untouched. A half turn of the pixels does not show.
@@ -87,7 +87,7 @@ def sensed_orientation(exif: Exif, width: int, height: int) -> int | None:
 
 def has_live_video(exif: Exif) -> bool:
     """Whether it has the identifier that ties an iPhone's photo to its video."""
-    return exif.note.startswith(b"Apple iOS\0") and bool(_Note(exif).data(0x11).strip(b"\0"))
+    return exif.note.startswith(b"Apple iOS\0") and bool(_MakerNote(exif).data(0x11).strip(b"\0"))
 
 
 def _from_angles(roll: float, pitch: float) -> int | None:
@@ -101,13 +101,13 @@ def _item(values: bytes | list[int], index: int) -> int:
     return values[index] if index < len(values) else -1
 
 
-def _apple(note: _Note) -> int | None:
+def _apple(note: _MakerNote) -> int | None:
     exif, parts = note.exif, note.integers(0x08, 4)
     is_panorama = exif.tiff.number(exif.photo, _CUSTOM_RENDERED) == _APPLE_PANORAMA
     if len(parts) != 6 or not all(parts[1::2]) or is_panorama:
         return None
     x, y, z = (top / bottom for top, bottom in zip(parts[::2], parts[1::2], strict=True))
-    if not 0.7 < math.hypot(x, y, z) < 1.3:  # more than gravity was at work
+    if not 0.7 < math.hypot(x, y, z) < 1.3:  # in g: the phone was being shaken
         return None
     roll, pitch = math.atan2(-y, -x), math.atan2(z, math.hypot(x, y))
     sensed = _from_angles(math.degrees(roll), math.degrees(pitch))
@@ -118,7 +118,7 @@ def _apple(note: _Note) -> int | None:
     return sensed
 
 
-def _canon(note: _Note) -> int | None:
+def _canon(note: _MakerNote) -> int | None:
     shot_info = note.integers(0x04, 2)
     if shot_info and shot_info[0] != 2 * len(shot_info):  # it starts with its own size
         return None
@@ -134,13 +134,13 @@ def _canon(note: _Note) -> int | None:
     return {90: 8, 180: 3, 270: 6}.get(rotation) or {1: 6, 2: 3, 3: 8}.get(auto_rotate)
 
 
-def _nikon(note: _Note) -> int | None:
+def _nikon(note: _MakerNote) -> int | None:
     serial, shutter_count = note.tiff.text(note.top, 0x1D), note.tiff.number(note.top, 0xA7)
     angles = nikon.read_angles(note.data(0x91), serial, shutter_count)
     return _from_angles(*angles) if angles else None
 
 
-def _olympus(note: _Note) -> int | None:
+def _olympus(note: _MakerNote) -> int | None:
     settings = note.tiff.child(note.top, 0x2020)
     roll, pitch = (note.integers(tag, 2, settings) for tag in (0x903, 0x904))
     if roll[1:] != [1]:  # the level gauge was off
@@ -148,7 +148,7 @@ def _olympus(note: _Note) -> int | None:
     return _from_angles(-roll[0] / 10, pitch[0] / 10 if pitch[1:] == [1] else 0)
 
 
-def _panasonic(note: _Note) -> int | None:
+def _panasonic(note: _MakerNote) -> int | None:
     held, rotation = note.integer(0x8F), note.integer(0x30)
     roll, pitch = note.integer(0x90) or 0, note.integer(0x91) or 0
     if held not in (None, 0, 1, 2, 3) or not _from_angles(roll / 10, pitch / 10):
@@ -160,7 +160,7 @@ def _panasonic(note: _Note) -> int | None:
     return _BY_ROLL[held] if has_sensor and held is not None else None
 
 
-def _pentax(note: _Note) -> int | None:
+def _pentax(note: _MakerNote) -> int | None:
     by_number = dict(enumerate((1, 3, 6, 8), start=1))
     level = note.integers(0x22B, 1)
     if len(level) > 2 and "K-3 Mark III" not in note.model:  # which lays it out differently
@@ -173,7 +173,7 @@ def _pentax(note: _Note) -> int | None:
     return None
 
 
-def _sony(note: _Note) -> int | None:
+def _sony(note: _MakerNote) -> int | None:
     if offset := _SONY_OFFSETS.get(_item(block := note.data(0x9400), 0)):
         return _SONY_CIPHER.get(_item(block, offset))
     by_number = dict(enumerate((1, 6, 8, 3)))
@@ -187,7 +187,7 @@ def _sony(note: _Note) -> int | None:
     return None
 
 
-_READERS: dict[str, Callable[[_Note], int | None]] = {
+_READERS: dict[str, Callable[[_MakerNote], int | None]] = {
     "apple": _apple,
     "canon": _canon,
     "nikon": _nikon,

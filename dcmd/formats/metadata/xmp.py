@@ -255,5 +255,5 @@ def _parse(data: bytes, encoding: str) -> Node:
         if len(stack) > 1 or not document.children:  # junk after the root does no harm
             raise RefusedError(f"its XMP is damaged ({error})") from error
     finally:
-        parser.StartElementHandler = parser.EndElementHandler = None  # they hold it in a cycle
+        parser.StartElementHandler = parser.EndElementHandler = None  # breaks a reference cycle
     return document.children[0]

@@ -83,7 +83,7 @@ def test_an_edit_takes_effect_once_and_leaves_the_picture(name):
     assert after.orientation == compose(before.orientation, 90)
     assert {*after.facts.keywords} == {*before.facts.keywords, "water"}
     assert after.facts.edited == before.facts.edited
-    assert after.digest != before.digest
+    assert after.metadata_hash != before.metadata_hash
     assert new[after.scan_start :] == data[before.scan_start :]
     again = edit(new, orientation=after.orientation, add=["water"])[1]
     assert (again.splices, again.added) == ([], ())
@@ -142,7 +142,7 @@ def test_a_link_to_nothing_does_not_come_to_lead_to_the_new_directory(padding):
 @pytest.mark.parametrize("name", ["mpf", "xmp after mpf"])
 def test_the_multi_picture_index_stays_right(name):
     new, _ = turn_and_tag(EDITABLE[name])
-    main, second = header_of(new).pictures
+    main, second = header_of(new).listed_pictures
     assert main.size == second.start == len(new) - len(PREVIEW)
 
 

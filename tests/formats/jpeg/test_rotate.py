@@ -41,7 +41,7 @@ def test_the_picture_and_its_previews_are_stored_as_displayed(orientation):
     new, _ = rotate(FULL, orientation)
     header = header_of(new)
     assert (header.orientation, header.facts.edited, header.facts.keywords) == (1, False, ("a",))
-    main, second = header.pictures
+    main, second = header.listed_pictures
     assert main.size == second.start
     thumbnails = header_of(FULL).exifs[0].thumbnail_jpeg, header.exifs[0].thumbnail_jpeg
     for before, after in [(FULL, new), thumbnails, (PREVIEW, new[second.start :])]:

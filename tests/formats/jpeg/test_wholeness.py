@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from dcmd.base.errors import RefusedError
-from dcmd.formats.jpeg import holes
+from dcmd.formats.jpeg import scan_holes
 from dcmd.formats.jpeg.content import Jpeg
 from dcmd.formats.jpeg.gaps import zero_runs
 from dcmd.formats.jpeg.header import read_header
@@ -143,7 +143,7 @@ def test_no_byte_moves_while_a_chunk_is_missing(data):
 
 
 def test_a_hole_in_an_ordinary_picture_is_named_without_decoding(monkeypatch):
-    monkeypatch.delattr(holes, "decode")
+    monkeypatch.delattr(scan_holes, "decode")
     with pytest.raises(RefusedError, match="its picture has a hole"):
         Jpeg(io.BytesIO(with_hole(PHOTO, len(PHOTO) - 9000, 512))).check_whole()
 

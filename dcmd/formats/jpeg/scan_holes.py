@@ -17,7 +17,9 @@ from dcmd.formats.jpeg.segments import DHT, EOI, SOS, Segment, read_body, walk
 _HUFFMAN_SEQUENTIAL = (0xC0, 0xC1)
 
 
-def find_holes(file: BinaryIO, header: Header, runs: Sequence[range], name: str) -> Iterator[Gap]:
+def find_scan_holes(
+    file: BinaryIO, header: Header, runs: Sequence[range], name: str
+) -> Iterator[Gap]:
     """`runs` are the runs of zeros in its scans. It is decoded only if they could be flat areas."""
     if not runs:
         return
