@@ -5,6 +5,7 @@ python tools/bench_review.py [PHOTOS]
 
 import json
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -30,11 +31,11 @@ SCENE_BYTES = 128
 def record_of(path: Path) -> Photo:
     with Folders().open(path) as family:
         photo = describe(family)
-    return replace(photo, review=True, suggested_turn=90, category="water")
+    return replace(photo, review=True, suggested_turn=90, category="water", subjects=("water",))
 
 
 def make_card(home: Path, photos: int) -> None:
-    """Photo 1 has 24 megapixels, and all but the first two are empty files.
+    """Photo 1 has 24 megapixels, and all but the first two are links to a copy of it.
 
     Photo 2 is progressive, with 12: about the most that is decoded whole, and so the worst case.
     """
@@ -43,12 +44,13 @@ def make_card(home: Path, photos: int) -> None:
     image = enlarged(drawn_landscape(600, 400, seed=0), (6000, 4000), seed=0)
     (folder / "A.JPG").write_bytes(camera_file(image, START))
     cv2.imwrite(str(folder / "B.JPG"), image[:3000, :4000], (cv2.IMWRITE_JPEG_PROGRESSIVE, 1))
+    spare = shutil.copy(folder / "A.JPG", home)
     rng = np.random.default_rng(0)
     with Catalogue(home / "state") as catalogue, catalogue.durably():
         model = catalogue.save(record_of(folder / "A.JPG"))
         catalogue.save(record_of(folder / "B.JPG"))
         for number in range(2, photos):
-            (path := folder / f"{number:06}.JPG").touch()
+            (path := folder / f"{number:06}.JPG").hardlink_to(spare)
             photo = replace(
                 model,
                 id=None,
@@ -67,12 +69,17 @@ def measure(link: str, process: Path) -> None:
     def cpu_ms() -> float:
         return sum(int(f.read_text().split()[0]) for f in process.glob("task/*/schedstat")) / 1e6
 
-    def ask(name: str, path: str, body: object = None) -> Any:
+    def fetch(path: str, body: object = None) -> bytes:
         data = json.dumps(body).encode() if body else None
         request = urllib.request.Request(link + path, data, {"Content-Type": "application/json"})
-        before = cpu_ms()
         with opener.open(request) as response:
-            answer = response.read()
+            return bytes(response.read())
+
+    def ask(name: str, path: str, body: object = None) -> Any:
+        before = cpu_ms()
+        answer = fetch(path, body)
+        while path == "changes" and json.loads(fetch(path))["tally"]["left"]:
+            pass  # Each of these requests waits a second.
         spent = cpu_ms() - before
         memory = dict(re.findall(r"(\w+):\s+(\d+) kB", (process / "status").read_text()))
         peak, files = int(memory["VmHWM"]) >> 10, int(memory["RssFile"]) >> 10
@@ -80,22 +87,31 @@ def measure(link: str, process: Path) -> None:
         return json.loads(answer) if answer.startswith(b"{") else None
 
     ask("page", "")
-    [collection] = ask("cards, after a change", "overview")["collections"]
+    [collection] = ask("cards, at first", "overview")["collections"]
     ask("cards, unchanged", "overview")
-    for view in "review", "all":
-        ask(f"view: {view}", f"collections/{collection['id']}/{view}")
+    views = f"collections/{collection['id']}"
+    for view in "review", "all", "keywords", "folders", "search?q=water+2024-06":
+        ask(f"view: {view}", f"{views}/{view}")
     ids = ",".join(map(str, range(1, 41)))
-    photos = ask("details of 40 photos", f"photos?ids={ids}")["photos"]
-    plain, progressive = (f"photos/{photo['id']}/{photo['version']}" for photo in photos[:2])
+    plain, progressive = ask("details of 40 photos", f"photos?ids={ids}")["photos"][:2]
+
+    def picture(name: str, photo: dict[str, Any], kind: str) -> None:
+        ask(name, f"photos/{photo['id']}/{photo['version']}/{kind}")
+
+    def accept(name: str, photo: dict[str, Any]) -> None:
+        change = {"id": photo["id"], "origin": photo["origin"], "turned": 90}
+        ask(name, "changes", {"changes": [change]})
+
     for kind in "preview", "thumbnail", "original":
-        ask(kind, f"{plain}/{kind}")
-    ask("accept", plain, {"turn": 90})
+        picture(kind, plain, kind)
+    accept("accept", plain)
+    ask("cards, after a change", "overview")
     for view in "events", "colours", "similar", "blurred":
-        ask(f"view: {view}", f"collections/{collection['id']}/{view}")
+        ask(f"view: {view}", f"{views}/{view}")
     ask("blur", "blur", {"id": 1})
-    ask("progressive: thumbnail", f"{progressive}/thumbnail")
+    picture("progressive: thumbnail", progressive, "thumbnail")
     ask("progressive: blur", "blur", {"id": 2})
-    ask("progressive: accept", progressive, {"turn": 90})
+    accept("progressive: accept", progressive)
 
 
 def main() -> None:

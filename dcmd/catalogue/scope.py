@@ -173,13 +173,3 @@ def folders(catalogue: Catalogue) -> list[Folder]:
     sums = "count(*), sum(review OR turned AND NOT reviewed), max(id)"
     query = f"SELECT volume, folder_of(path), {sums} FROM photos GROUP BY 1, 2"
     return list(map(Folder._make, catalogue.connection.rows(query)))
-
-
-def cards(catalogue: Catalogue) -> list[tuple[str, bytes, int]]:
-    """The volume, root and number of photos of each card. The last to gain a photo comes first.
-
-    A card without a serial number, or a copy of a card, has the folder that holds its DCIM as its
-    root. With neither volume nor root, it stands for the photos that are on no card.
-    """
-    query = f"SELECT volume, {_CARD_ROOT}, count(*) FROM photos GROUP BY 1, 2 ORDER BY max(id) DESC"
-    return list(catalogue.connection.rows(query))

@@ -13,7 +13,6 @@ from werkzeug import Response
 from dcmd.disk.save import save_file
 
 TOKEN_FILE = "review.token"
-_COOKIE = "dcmd_token"
 _COOKIE_SECONDS = 365 * 24 * 3600
 _TOKEN_BYTES = 18
 
@@ -46,20 +45,21 @@ class Access:
         if self.token is None:
             return None
         offered = request.args.get("token")
-        given = request.cookies.get(_COOKIE, "") if offered is None else offered
+        given = request.cookies.get(_cookie(), "") if offered is None else offered
         if not secrets.compare_digest(given.encode(), self.token.encode()):
             abort(403, "This page needs its token. Use the link that `dcmd review` printed.")
         if offered is None:
             return None
         response = redirect("/", 303)  # Takes the token out of the address bar.
         # With Strict, a link opened from a mail would lose the cookie in this redirect.
-        response.set_cookie(_COOKIE, self.token, _COOKIE_SECONDS, httponly=True, samesite="Lax")
+        response.set_cookie(_cookie(), self.token, _COOKIE_SECONDS, httponly=True, samesite="Lax")
         return response
 
     def _is_own(self, host: str) -> bool:
         """Another site can point a name of its own at this server, but not an address."""
         try:
-            name = urlsplit(f"//{host}").hostname or ""
+            address = urlsplit(f"//{host}")
+            name, _ = address.hostname or "", address.port  # A bad port raises.
             if name in ("localhost", self.host.lower()) or (self.token and name in own_names()):
                 return True
             return ipaddress.ip_address(name).is_loopback or self.token is not None
@@ -87,6 +87,11 @@ def load_token(state_dir: Path) -> str:
         token = secrets.token_hex(_TOKEN_BYTES)
         save_file(file, f"{token}\n".encode(), 0o600)
     return token
+
+
+def _cookie() -> str:
+    """Browsers keep one cookie of a name for all of a host's ports."""
+    return f"dcmd_token_{urlsplit(request.host_url).port or 80}"
 
 
 def _is_from_another_site() -> bool:

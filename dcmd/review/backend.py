@@ -1,34 +1,35 @@
 """What all requests share: one reader of the catalogue, and one thread for heavy work."""
 
 import threading
-import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import cv2
 import msgspec
 
-from dcmd.base.errors import ModelError
+from dcmd.base.errors import ModelError, RefusedError
 from dcmd.catalogue.database import Catalogue
 from dcmd.catalogue.records import Photo
 from dcmd.config import Config
+from dcmd.disk.places import is_missing
 from dcmd.learning.store import FILE, known_categories
 from dcmd.process.corrections import Corrections
 from dcmd.process.finding import Finder
-from dcmd.process.folders import path_of
+from dcmd.process.folders import NOT_FOUND, path_of
 from dcmd.process.outcome import Outcome
 from dcmd.process.wording import Wording
 from dcmd.review.cards import CardAccess
-from dcmd.review.collections import Collection, read_collections
+from dcmd.review.census import Census
+from dcmd.review.changes import Change, ChangeQueue
+from dcmd.review.collections import Collection
+from dcmd.review.descriptions import describe_file, describe_record, origin_of, trouble_of
 from dcmd.review.pictures import MOST_DECODE_MB
 from dcmd.vision.evidence import CATEGORIES
-
-_RECOUNT_SECONDS = 60  # Deleting a photo leaves no mark in the catalogue.
 
 _Result = TypeVar("_Result")
 
@@ -41,16 +42,16 @@ class Backend:
             memory_mb = min(config.decode_memory_mb, MOST_DECODE_MB)
             config = msgspec.structs.replace(config, decode_memory_mb=memory_mb)
         self._config_of_changes, self._finder = config, Finder(config)
+        self._lock = threading.Lock()
+        self._census = Census(config.folders)
+        self.tracks: deque[Path] = deque(maxlen=1000)
+        """The music that slideshows have lately been given. No other is served."""
         with ExitStack() as stack:
             self._catalogue = stack.enter_context(Catalogue(config.state_dir))
             self._cards = stack.enter_context(closing(CardAccess(config.state_dir)))
             self._worker = stack.enter_context(ThreadPoolExecutor(1, "worker"))
+            self.changes = stack.enter_context(closing(ChangeQueue(self.photo, self._save)))
             self._resources = stack.pop_all()
-        self._lock = threading.Lock()
-        self._collections: tuple[int, list[Collection]] = -1, []
-        self._counted = 0.0
-        self.tracks: deque[Path] = deque(maxlen=500)
-        """The music that slideshows have lately been given. No other is served."""
 
     def __enter__(self) -> Self:
         return self
@@ -73,22 +74,27 @@ class Backend:
             return self.heavy_work(lambda: work(catalogue))
 
     def collections(self) -> tuple[int, list[Collection]]:
-        """Return them with a number that changes whenever the catalogue does."""
+        """Return them with `Census.revision`."""
         with self.catalogue() as catalogue:
-            revision = catalogue.revision()
-            if (
-                revision != self._collections[0]
-                or time.monotonic() > self._counted + _RECOUNT_SECONDS
-            ):
-                self._collections, self._counted = (
-                    (revision, read_collections(catalogue)),
-                    time.monotonic(),
-                )
-            return self._collections
+            self._census.update(catalogue)
+            return self._census.revision, self._census.collections
 
-    def photos(self, ids: Sequence[int]) -> list[Photo]:
+    def photo(self, photo_id: int) -> Photo | None:
         with self.catalogue() as catalogue:
-            return list(catalogue.photos(ids))
+            return catalogue.photo(photo_id)
+
+    def describe(self, photo_ids: Sequence[int]) -> list[dict[str, Any]]:
+        descriptions = []
+        for photo_id in photo_ids:
+            # The queue first: a change that has left it by then is in the record.
+            pending = self.changes.pending(photo_id)
+            with self.catalogue() as catalogue:
+                if not (photo := catalogue.photo(photo_id)):
+                    continue
+                record = describe_record(catalogue, photo, pending)
+            file = describe_file(photo, self.wording, is_busy=bool(pending))
+            descriptions.append(record | file | {"failure": self.changes.failure(photo)})
+        return descriptions
 
     def categories(self) -> tuple[str, ...]:
         try:
@@ -98,17 +104,25 @@ class Backend:
         except (FileNotFoundError, ModelError):
             return CATEGORIES
 
-    def change(self, photo: Photo, turn: int, category: str | None, undo: bool) -> Outcome:
-        def work() -> Outcome:
-            path = path_of(photo)
-            if not undo and (reason := self._finder.reason_to_leave(path)):
-                return Outcome(path, "skipped", reason)
-            with self._cards.changing(path), Corrections(self._config_of_changes) as person:
-                if undo:
-                    return person.undo(path, saw=photo)
-                return person.correct(path, turn, category, saw=photo)
+    def _save(self, photo: Photo, change: Change) -> str | None:
+        with self.catalogue() as catalogue:
+            if origin_of(catalogue, photo) != change.origin:
+                raise RefusedError("it has changed since the page showed it. Look at it again")
+        outcome = self.heavy_work(lambda: self._correct(photo, change))
+        if outcome.status in ("skipped", "failed"):
+            reason = NOT_FOUND if is_missing(outcome.path) else outcome.reason
+            raise RefusedError(trouble_of(photo, reason or "").advice)
+        return None if outcome.review else outcome.reason  # A standing doubt is no news.
 
-        return self.heavy_work(work)
+    def _correct(self, photo: Photo, change: Change) -> Outcome:
+        path = path_of(photo)
+        if not change.undo and (reason := self._finder.reason_to_leave(path)):
+            return Outcome(path, "skipped", reason)
+        with self._cards.changing(path), Corrections(self._config_of_changes) as person:
+            if change.undo:
+                return person.undo(path, saw=photo)
+            turn = 0 if change.turned is None else (change.turned - photo.turned) % 360
+            return person.correct(path, turn, change.category, saw=photo)
 
 
 @lru_cache(maxsize=1)

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import socket
 import subprocess
 import sys
@@ -14,11 +13,14 @@ from datetime import datetime, timedelta
 import msgspec
 import numpy as np
 import pytest
+from waitress import wasyncore
+from waitress.server import create_server
 
 from dcmd.base.images import TURNS, turned
 from dcmd.catalogue.database import Catalogue
 from dcmd.config import Config
 from dcmd.daemon.status import Status, address
+from dcmd.disk import volumes
 from dcmd.process.pipeline import Pipeline
 from dcmd.review.access import Access
 from dcmd.review.app import create_app
@@ -46,7 +48,7 @@ class Card:
         self.config = Config(state_dir=home / "state", music_dir=home / "music")
         self.originals = {}
 
-    def add(self, name, needs=0, doubtful=False, image=None, **traits):
+    def add(self, name, needs=0, doubtful=False, image=None, folder=None, **traits):
         """A photo that `needs` a turn gets it, unless it is to be `doubtful`."""
         number = len(self.originals)
         if image is None:
@@ -55,11 +57,25 @@ class Card:
         taken = datetime(2024, 6, 1, 10) + timedelta(minutes=number)
         traits = {"orientation": 1, "thumbnail": True, "taken": taken} | traits
         self.originals[name] = make.camera_jpeg(turned(image, -needs), **traits)
-        (self.folder / name).write_bytes(self.originals[name])
-        caution = "always-ask" if doubtful else "normal"
-        with Pipeline(msgspec.structs.replace(self.config, caution=caution)) as pipeline:
-            pipeline.process(self.folder / name)
+        path = (folder or self.folder) / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(self.originals[name])
+        self.process(path, caution="always-ask" if doubtful else "normal")
         return self.record(name)
+
+    def process(self, *paths, **settings):
+        with Pipeline(msgspec.structs.replace(self.config, **settings)) as pipeline:
+            for path in paths:
+                pipeline.process(path)
+
+    def multiply(self, name, number):
+        """Further records and files of a photo, far faster than `add` makes them."""
+        photo = self.record(name)
+        with Catalogue(self.config.state_dir) as catalogue, catalogue.durably():
+            for index in range(1, number):
+                path = photo.path.replace(b".JPG", b"_%05d.JPG" % index)
+                os.link(b"/" + photo.path, b"/" + path)
+                catalogue.save(replace(photo, id=None, path=path))
 
     def record(self, name):
         with Catalogue(self.config.state_dir) as catalogue:
@@ -91,6 +107,37 @@ def card(tmp_path, monkeypatch):
     return Card(tmp_path)
 
 
+class Reader:
+    """Puts a serial number on the card, through the files in which the kernel and udev tell it."""
+
+    def __init__(self, card, monkeypatch):
+        self.card, self.root = card, card.home / "HOLIDAY"
+        self.mounts, self.others = card.home / "mountinfo", volumes.MOUNTINFO.read_text()
+        (card.home / "b179:201").write_text("E:ID_FS_UUID=1234-ABCD\nE:ID_FS_LABEL=EOS\n")
+        monkeypatch.setattr(volumes, "MOUNTINFO", self.mounts)
+        monkeypatch.setattr(volumes, "_UDEV_DATA", card.home)
+        self.insert("HOLIDAY")
+
+    def insert(self, name):
+        self.root = self.root.rename(self.card.home / name)
+        self.card.folder = self.root / "DCIM/100TEST"
+        self._list(f"999 1 179:201 / {self.root} rw - vfat /dev/card rw\n")
+
+    def remove(self):
+        self._list("")
+        self.root = self.root.rename(self.card.home / "pocket")
+
+    def _list(self, line):
+        (new := self.mounts.with_suffix(".new")).write_text(self.others + line)
+        new.rename(self.mounts)
+
+
+@pytest.fixture
+def reader(card, monkeypatch):
+    monkeypatch.setattr("dcmd.daemon.lease._connect", lambda: None)
+    return Reader(card, monkeypatch)
+
+
 @pytest.fixture
 def backend(card):
     with Backend(card.config) as backend:
@@ -100,6 +147,15 @@ def backend(card):
 @pytest.fixture
 def client(backend):
     return create_app(backend, Access("127.0.0.1", None)).test_client()
+
+
+@pytest.fixture
+def gate(backend, monkeypatch):
+    """No change is saved until it is set."""
+    gate, save = threading.Event(), backend.changes._save
+    monkeypatch.setattr(backend.changes, "_save", lambda *a: gate.wait() and save(*a))
+    yield gate
+    gate.set()
 
 
 @pytest.fixture
@@ -142,29 +198,14 @@ def start(card):
             assert process.communicate()[1] == ""
 
 
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    playwright.expect.set_options(timeout=60_000)
-    with playwright.sync_playwright() as driver:
-        flags = ["--disable-gpu", "--disable-quic"]
-        yield driver.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
-
-
 @pytest.fixture
-def visit(browser, start):
-    """Open the page. A script error or a breach of the page's policy fails the test."""
-    pages, errors = [], []
-
-    def visit(*options, **screen):
-        pages.append(page := browser.new_page(**screen))
-        page.set_default_timeout(60_000)
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("console", lambda line: "Policy" in line.text and errors.append(line.text))
-        page.goto(start(*options)[1])
-        return page
-
-    yield visit
-    for page in pages:
-        page.context.close()
-    assert not errors
+def link(backend):
+    """The page, served from this process."""
+    sockets = {}
+    app = create_app(backend, Access("127.0.0.1", None))
+    server = create_server(app, sockets, host="127.0.0.1", port=0, threads=6)
+    (thread := threading.Thread(target=server.run)).start()
+    yield f"http://127.0.0.1:{server.effective_port}/"
+    server.task_dispatcher.shutdown()
+    server.trigger.pull_trigger(lambda: wasyncore.close_all(sockets))
+    thread.join()

@@ -4,7 +4,8 @@ from urllib.parse import urlsplit
 import pytest
 
 from dcmd.review.access import TOKEN_FILE, Access, load_token, own_names
-from dcmd.review.app import create_app, version_of
+from dcmd.review.app import create_app
+from dcmd.review.descriptions import version_of
 
 TOKEN = "0123456789abcdef" * 3
 
@@ -26,7 +27,16 @@ def test_loopback_needs_no_token(client, host):
 
 
 @pytest.mark.parametrize(
-    "host", ["evil.example", "localhost.evil.example", "127.0.0.1.example", "192.0.2.1", "[", ""]
+    "host",
+    [
+        "evil.example",
+        "localhost.evil.example",
+        "127.0.0.1.example",
+        "192.0.2.1",
+        "[",
+        "",
+        "localhost:99999",
+    ],
 )
 def test_a_foreign_host_is_refused(client, host):
     for path in "/", "/overview", "/static/main.js":
@@ -44,11 +54,10 @@ def test_a_foreign_host_is_refused(client, host):
         {"Referer": "http://localhost.evil.example/"},
     ],
 )
-def test_other_sites_can_neither_see_nor_change(client, card, photo, headers):
+def test_other_sites_can_neither_see_nor_change(client, photo, headers):
     for path in "/", "/overview", f"{photo}/preview", f"{photo}/original":
         assert client.get(path, headers=headers).status_code == 403
-    assert client.post(photo, json={"turn": 90}, headers=headers).status_code == 403
-    assert card.on_disk("A.JPG")[0] == 1
+    assert client.post("/changes", json={"changes": []}, headers=headers).status_code == 403
 
 
 def test_another_site_may_link_to_the_page_but_not_frame_it(client):
@@ -61,8 +70,10 @@ def test_another_site_may_link_to_the_page_but_not_frame_it(client):
     assert client.get("/overview", headers=link).status_code == 403
 
 
-def test_a_form_cannot_change_a_photo(client, photo):
-    assert client.post(photo, data='{"turn": 90}', content_type="text/plain").status_code == 415
+def test_a_form_cannot_change_a_photo(client):
+    for path in "/changes", "/changes/stop":
+        answer = client.post(path, data='{"changes": []}', content_type="text/plain")
+        assert answer.status_code == 415
 
 
 def test_off_loopback_everything_needs_the_token(guarded, photo):
@@ -70,7 +81,7 @@ def test_off_loopback_everything_needs_the_token(guarded, photo):
         refusal = guarded.get(path)
         assert refusal.status_code == 403
         assert TOKEN not in f"{refusal.text} {refusal.headers}"
-    assert guarded.post(photo, json={"turn": 90}).status_code == 403
+    assert guarded.post("/changes", json={"changes": []}).status_code == 403
 
     welcome = guarded.get(f"/?token={TOKEN}")
     assert (welcome.status_code, welcome.location) == (303, "/")

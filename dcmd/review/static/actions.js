@@ -1,27 +1,41 @@
-// What each key and tap does.
+// What each key and tap does in the grid and the large view.
 
-import { $ } from "./common.js";
+import { change, reasonOf } from "./changes.js";
+import { $, onAction } from "./common.js";
+import * as dialogs from "./dialogs.js";
 import * as grid from "./grid.js";
+import { categoryForKey, openMenu } from "./keywords.js";
+import { toast } from "./messages.js";
 import * as photos from "./photos.js";
+import * as sheet from "./sheet.js";
 import * as slideshow from "./slideshow.js";
-import { categoryAt } from "./tile.js";
 import * as viewer from "./viewer.js";
 
 const EDITS = { a: "accept", d: "decline", l: "left", r: "right", u: "undo" };
 const VERDICTS = ["accept", "decline"];
+const TURNS = ["left", "right"];
 
 let anchor = 0; // where a range that Shift selects begins
+let isSelectionUsed = false;
 
-// Changes the selected photos, or else the one under the cursor.
-function edit(action, category) {
-  const isVerdict = VERDICTS.includes(action);
-  const isMany = grid.selected.size > 0 && !viewer.isOpen();
-  const indexes = isMany ? [...grid.selected].sort((a, b) => a - b) : [grid.cursor];
-  const question = `Restore the originals of ${indexes.length} photos? Your own changes go too.`;
-  if (action === "undo" && indexes.length > 1 && !confirm(question)) return;
-  photos.change(indexes.map((index) => grid.ids[index]), action, category);
-  if (isMany && isVerdict) selectNone();
-  else if (isVerdict) step(1);
+const edit = (action, category) => (grid.selected.size && !viewer.isOpen() ? editSelection : editCursor)(action, category);
+
+// A selection ends with its change. Only a turn keeps it, until the next click, since one may follow.
+function editSelection(action, category) {
+  const ids = [...grid.selected].sort((a, b) => a - b).map((index) => grid.ids[index]);
+  const question = `Restore the originals of ${ids.length} photos? Your own changes go too.`;
+  if (action === "undo" && ids.length > 1 && !confirm(question)) return;
+  change(ids, action, category);
+  if (TURNS.includes(action)) isSelectionUsed = true;
+  else selectNone();
+}
+
+function editCursor(action, category) {
+  const photo = photos.get(grid.ids[grid.cursor]);
+  if (!photo || (viewer.isOpen() && !viewer.showsPhoto())) return;
+  if (photo.trouble) return toast(`${photo.name}: ${reasonOf(photo)}`, "failed");
+  change([photo.id], action, category);
+  if (VERDICTS.includes(action)) step(1);
 }
 
 function step(by) {
@@ -31,6 +45,7 @@ function step(by) {
 
 function selectRange(from, to) {
   for (let index = Math.min(from, to); index <= Math.max(from, to); index++) grid.selected.add(index);
+  isSelectionUsed = false;
   grid.draw();
 }
 
@@ -39,71 +54,68 @@ function selectSection() {
   selectRange(first, first + ids.length - 1);
 }
 
-function playSection() {
-  const section = grid.sectionAt(grid.cursor);
-  slideshow.play(section, grid.cursor - section.first);
-}
-
 function selectNone() {
   grid.selected.clear();
+  isSelectionUsed = false;
   grid.draw();
 }
 
 function toggle() {
   if (!grid.selected.delete(grid.cursor)) grid.selected.add(grid.cursor);
   anchor = grid.cursor;
+  isSelectionUsed = false;
   grid.draw();
 }
 
-function editTile(tile, action, category) {
-  photos.change([grid.ids[tile.dataset.index]], action, category);
+function playSection() {
+  const section = grid.sectionAt(grid.cursor);
+  slideshow.play(section, grid.cursor - section.first);
 }
 
-document.addEventListener("click", (event) => {
-  if (event.detail) event.target.closest("button, a")?.blur(); // Or Space would press it again.
-  const button = event.target.closest("[data-action]");
-  if (!button || slideshow.isOpen()) return;
-  const { action } = button.dataset;
-  const holder = button.closest("[data-index]");
+const checkSection = () => grid.sectionAt(grid.cursor).waiting && sheet.open(grid.sectionAt(grid.cursor).ids);
+const showHelp = () => dialogs.open($("#help"));
+
+function pick(button, { shiftKey, ctrlKey, metaKey }) {
+  if (shiftKey) selectRange(anchor, grid.cursor);
+  else if (button.dataset.action === "select" || grid.selected.size || ctrlKey || metaKey) toggle();
+  else viewer.open();
+}
+
+const forEachEdit = (handle) =>
+  Object.fromEntries([...Object.values(EDITS), "category"].map((action) => [action, (button) => handle(action, button.value)]));
+
+// A press in the grid first takes the cursor there.
+$("#grid").addEventListener("click", ({ target }) => {
+  const holder = target.closest("[data-action]")?.closest("[data-index]");
+  if (!holder) return;
+  if (isSelectionUsed) selectNone();
   if (!grid.selected.size) anchor = Math.max(grid.cursor, 0);
-  if (holder) grid.setCursor(Number(holder.dataset.index));
-
-  if (action === "open" || action === "select") {
-    const isSelecting = action === "select" || grid.selected.size || event.ctrlKey || event.metaKey;
-    if (event.shiftKey) selectRange(anchor, grid.cursor);
-    else if (isSelecting) toggle();
-    else viewer.open();
-  } else if (action === "category" || Object.values(EDITS).includes(action)) {
-    if (holder) editTile(holder, action);
-    else edit(action, button.value);
-  } else {
-    const others = {
-      section: selectSection,
-      play: playSection,
-      previous: () => step(-1),
-      next: () => step(1),
-      close: viewer.isOpen() ? viewer.close : selectNone,
-      stop: photos.stop,
-      help: () => $("#help").showModal(),
-    };
-    others[action]?.();
-  }
+  grid.setCursor(Number(holder.dataset.index));
 });
-
-$("#grid").addEventListener("change", ({ target }) => {
-  editTile(target.closest(".tile"), "category", target.value);
-  target.blur();
+onAction($("#grid"), {
+  ...forEachEdit((action) => change([grid.ids[grid.cursor]], action)),
+  open: pick,
+  select: pick,
+  menu: () => openMenu(grid.ids[grid.cursor]),
+  section: selectSection,
+  play: playSection,
+  sheet: checkSection,
 });
+onAction($("#selection"), { ...forEachEdit(editSelection), close: selectNone });
+onAction($("#viewer"), { ...forEachEdit(editCursor), previous: () => step(-1), next: () => step(1) });
+onAction($("aside"), { help: showHelp });
 
 document.addEventListener("keydown", (event) => {
   const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
   const isPressing = [" ", "Enter"].includes(key) && event.target.matches("button, a");
-  const isElsewhere = slideshow.isOpen() || $("#help").open || event.target.matches("select, option");
+  const isElsewhere = event.target.matches("input") || ![undefined, $("#viewer")].includes(dialogs.topmost());
   if (isPressing || isElsewhere || event.altKey) return;
-  const command = event.ctrlKey || event.metaKey ? key === "a" && selectSection : commandFor(key, event);
-  if (key === "?") $("#help").showModal();
-  if (!command || !grid.ids.length) return;
+  const isControl = event.ctrlKey || event.metaKey;
+  const general = !isControl && { "?": showHelp, "/": () => $("#search input").focus() }[key];
+  const command = grid.ids.length && (isControl ? key === "a" && selectSection : commandFor(key, event));
+  if (!general && !command) return;
   event.preventDefault();
+  if (general) return general();
   const hadCursor = grid.cursor >= 0;
   if (!hadCursor) grid.setCursor(grid.firstInView(), true);
   if (hadCursor || !key.startsWith("Arrow")) command();
@@ -113,6 +125,7 @@ function commandFor(key, { shiftKey, repeat }) {
   const goTo = (where) => () => {
     const from = grid.cursor;
     if (viewer.isOpen()) return viewer.move(where() - from);
+    if (isSelectionUsed) selectNone();
     grid.setCursor(where(), true);
     if (shiftKey) selectRange(from, grid.cursor);
   };
@@ -123,7 +136,7 @@ function commandFor(key, { shiftKey, repeat }) {
     else grid.setCursor(grid.cursor, true);
   };
   if (key in EDITS) return editing(EDITS[key]);
-  if (/^[1-9]$/.test(key) && categoryAt(key - 1)) return editing("category", categoryAt(key - 1));
+  if (categoryForKey(key)) return editing("category", categoryForKey(key));
   const view = viewer.isOpen() ? viewer.close : viewer.open;
   return {
     ArrowLeft: goTo(() => grid.cursor - 1),
@@ -136,6 +149,7 @@ function commandFor(key, { shiftKey, repeat }) {
     Enter: view,
     x: toggle,
     s: playSection,
+    c: !viewer.isOpen() && checkSection,
     Escape: viewer.isOpen() ? viewer.close : selectNone,
   }[key];
 }

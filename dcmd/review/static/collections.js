@@ -1,38 +1,36 @@
-// The list of cards, with what the daemon is doing to each.
+// The list of cards and folders, with what is being done to each.
 
-import { $, clone, count, sentence } from "./common.js";
-import { isSaving } from "./photos.js";
+import { $, clone, sentence } from "./common.js";
+import { linkTo } from "./place.js";
 
 const root = $("#collections");
 const links = new Map();
+const RANKS = ["everything", "card", "folder"];
 
-export function draw(collections, currentId, view) {
-  const wanted = collections.map((collection) => drawCollection(collection, collection.id === currentId, view));
+// Cards keep the server's order, which is the newest first.
+const byRank = (a, b) =>
+  RANKS.indexOf(a.kind) - RANKS.indexOf(b.kind) || (a.kind === "folder" ? a.where.localeCompare(b.where) : 0);
+
+export function draw(collections, place, isSaving) {
+  const wanted = [...collections].sort(byRank).map((collection) => drawCollection(collection, place, isSaving));
   const isSame = wanted.length === root.children.length && wanted.every((link, at) => link === root.children[at]);
   if (!isSame) root.replaceChildren(...wanted);
 }
 
-function drawCollection(collection, isCurrent, view) {
+function drawCollection(collection, { collection: current, view, part }, isSaving) {
   if (!links.has(collection.id)) links.set(collection.id, clone("collection"));
   const link = links.get(collection.id);
-  const [state, words] = stateOf(collection, isCurrent);
-  Object.assign(link, { href: `#${collection.id}/${view}`, title: collection.where, ariaCurrent: isCurrent });
+  const isCurrent = collection.id === current.id;
+  // Any card may be the one that is being written to.
+  const isWritten = isSaving && (isCurrent || collection.state === "safe");
+  const [state, line] = isWritten ? ["saving", "saving…"] : [collection.state, collection.line];
+  const href = linkTo(collection, view, view === "search" && part);
+  Object.assign(link, { href, title: collection.where, ariaCurrent: isCurrent });
   link.dataset.state = state;
-  $("use", link).setAttribute("href", collection.card ? "#card-icon" : "#folder-icon");
+  $("use", link).setAttribute("href", `#${collection.kind}-icon`);
   $("b", link).textContent = collection.name;
   $(".waiting", link).textContent = collection.waiting ? collection.waiting.toLocaleString() : "";
-  $("small", link).textContent = words;
-  Object.assign($("progress", link), { max: collection.progress?.total || 1, value: collection.progress?.done ?? 0 });
+  $("small", link).textContent = sentence(line);
+  $("progress", link).value = collection.done;
   return link;
-}
-
-function stateOf({ progress, present, safe, photos }, isCurrent) {
-  const amount = count(photos, "photo");
-  if (progress?.state === "working") {
-    return ["working", `Working, ${progress.done.toLocaleString()} of ${progress.total.toLocaleString()}`];
-  }
-  if (isCurrent && isSaving()) return ["saving", "Saving…"];
-  if (progress?.problem) return ["problem", sentence(progress.problem)];
-  if (safe) return ["safe", `${amount} · safe to remove`];
-  return present ? ["present", amount] : ["absent", `${amount} · not inserted`];
 }

@@ -1,11 +1,12 @@
 // The grid. Only rows near the window exist, so its cost does not grow with the card.
 
-import { $, clone, count } from "./common.js";
+import { $, clone, count, dotted } from "./common.js";
+import { topmost } from "./dialogs.js";
 import * as photos from "./photos.js";
+import { showSmall } from "./picture.js";
 import { Tile } from "./tile.js";
 
 const MARGIN = 400; // pixels beyond the window
-const MOST_LOADING = { preview: 4, thumbnail: 2 };
 
 const root = $("#grid");
 const tiles = new Map(); // index: Tile
@@ -14,20 +15,17 @@ const headings = new Map(); // section: element
 let sections = [];
 let rows = []; // { top, section } for a heading; with { first, length } for photos
 let size = {};
-let isFetching = false;
-let loading = 0;
 
 export let ids = [];
 export let cursor = -1;
 export const selected = new Set(); // indexes
 
-export const shownIds = () => [...tiles.values()].map((tile) => tile.id);
-export const retryPictures = () => tiles.forEach((tile) => tile.tried.clear());
 export const sectionAt = (index) => sections.findLast((section) => section.first <= index);
 export const isCursorInView = () => tiles.get(cursor)?.isInView;
 
-export function show(newSections) {
-  sections = newSections;
+export function show(newSections, view) {
+  root.dataset.view = view;
+  sections = newSections.map((section) => ({ ...section, now: section.ids.length }));
   ids = [];
   for (const section of sections) {
     section.first = ids.length;
@@ -40,6 +38,16 @@ export function show(newSections) {
   tiles.clear();
   layOut();
   spare.clear();
+}
+
+// Brings counts and marks up to date, while every photo stays where it is.
+export function annotate(newSections) {
+  const latest = new Map(newSections.map((section) => [section.key, section]));
+  for (const section of sections) {
+    const { ids: now = [], note = section.note, best } = latest.get(section.key) ?? {};
+    Object.assign(section, { now: now.length, note, best });
+  }
+  draw();
 }
 
 export function setCursor(index, reveal = false) {
@@ -114,20 +122,27 @@ export function draw() {
   root.classList.toggle("selecting", selected.size > 0);
   $("#selection").hidden = selected.size === 0;
   $("#selection b").textContent = `${selected.size.toLocaleString()} selected`;
-  fetchPhotos();
-  loadPictures();
+  if (!ids.length || topmost()) return;
+  const order = [...tiles].sort(([a, one], [b, other]) => other.isInView - one.isInView || a - b);
+  showSmall(order.map(([, tile]) => tile.picture));
 }
 
 function drawHeading({ top, section }) {
-  if (!headings.has(section)) {
-    const heading = clone("heading");
-    heading.dataset.index = section.first;
-    $("h2", heading).textContent = section.title;
-    $("p", heading).textContent = [count(section.ids.length, "photo"), section.note].filter(Boolean).join(" · ");
-    headings.set(section, heading);
-  }
-  headings.get(section).style.translate = `0 ${top}px`;
-  return headings.get(section);
+  if (!headings.has(section)) headings.set(section, clone("heading"));
+  const heading = headings.get(section);
+  heading.dataset.index = section.first;
+  heading.style.translate = `0 ${top}px`;
+  $("h2", heading).textContent = section.title;
+  $("p", heading).textContent = dotted(amountOf(section), section.note);
+  $(".up", heading).hidden = !section.up;
+  $(".up", heading).href = section.up ?? "";
+  Object.assign($('[data-action="sheet"]', heading), { hidden: !section.waiting, disabled: !section.now });
+  return heading;
+}
+
+function amountOf({ ids: { length }, now }) {
+  if (now < length) return `${now.toLocaleString()} of ${count(length, "photo")} left`;
+  return now > length ? `${count(now, "photo")}, ${(now - length).toLocaleString()} not shown yet` : count(now, "photo");
 }
 
 function drawTile({ top, first, section }, column) {
@@ -136,38 +151,10 @@ function drawTile({ top, first, section }, column) {
   const tile = tiles.get(index) ?? spare.get(id) ?? new Tile(id);
   tiles.set(index, tile);
   spare.delete(id);
-  tile.mark = id === section.best ? "Sharpest" : undefined;
   tile.element.dataset.index = index;
   tile.element.style.translate = `${column * (size.width + size.gap)}px ${top}px`;
-  tile.update(selected.has(index), index === cursor);
+  tile.update(section, selected.has(index), index === cursor);
   return tile;
-}
-
-// One request at a time, so that a fast scroll asks only for where it stops.
-async function fetchPhotos() {
-  const missing = shownIds().filter((id) => photos.get(id) === undefined);
-  if (isFetching || !missing.length) return;
-  isFetching = true;
-  const arrived = await photos.load(missing).then(() => true, () => false);
-  isFetching = false;
-  if (arrived) fetchPhotos();
-}
-
-// Previews cost the board next to nothing. Sharp thumbnails follow, for what is in view first.
-function loadPictures() {
-  if ($("dialog[open]")) return;
-  const order = [...tiles].sort(([a, one], [b, other]) => other.isInView - one.isInView || a - b);
-  for (const [kind, most] of Object.entries(MOST_LOADING)) {
-    for (const [, tile] of order) {
-      if (loading >= most) return;
-      if (!tile.wants(kind)) continue;
-      loading++;
-      tile.load(kind).finally(() => {
-        loading--;
-        loadPictures();
-      });
-    }
-  }
 }
 
 let isDrawDue = false;

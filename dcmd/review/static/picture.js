@@ -1,44 +1,62 @@
 // A photo on screen. A turn spins the image that is already there, so it needs no new one.
 
-import { element } from "./common.js";
-import { address, get, shownTurn } from "./photos.js";
+import { isBusy, shownTurn } from "./changes.js";
+import { around, element } from "./common.js";
+import * as photos from "./photos.js";
+
+const KINDS = ["preview", "thumbnail", "original"]; // from rough to sharp
+const MOST_LOADING = { preview: 3, thumbnail: 2 };
 
 export class Picture {
   #image = null;
   #loading = null;
-  #turnedAtLoad = 0;
-  #lineage = null;
+  #loadedAs = null; // the photo as it was then
+  #tried = new Map(); // kind: what was known at the time
   #angle = 0;
+
+  chosenTurn = null; // in place of `shownTurn`
+  onload = () => {};
 
   constructor(frame, id) {
     this.frame = frame;
     this.id = id;
   }
 
-  // `kind` is preview, thumbnail or original. Resolves to whether the image is now shown.
+  // Whether it shows the photo as it is now, in this kind of image or a sharper one.
+  shows(kind) {
+    const isCurrent = this.#image && this.#loadedAs.origin === photos.get(this.id)?.origin;
+    return Boolean(isCurrent) && KINDS.indexOf(this.#image.dataset.kind) >= KINDS.indexOf(kind);
+  }
+
+  wants(kind) {
+    const photo = photos.get(this.id);
+    if (!photo || this.#loading || this.shows(kind)) return false;
+    if (kind !== "preview" && photo.trouble) return false;
+    if (kind === "original" && isBusy(photo)) return false; // Its bytes could change on the way.
+    return this.#tried.get(kind) !== circumstances(photo);
+  }
+
+  // Resolves to whether the image is now shown.
   async load(kind) {
-    const photo = get(this.id);
-    if (!photo) return false;
-    const image = element("img", { alt: "", draggable: false, src: `${address(photo)}/${kind}` });
+    const photo = photos.get(this.id);
+    const image = element("img", { alt: "", draggable: false, src: `/photos/${photo.id}/${photo.version}/${kind}` });
+    this.#tried.set(kind, circumstances(photo));
     this.#loading = image;
     const isLoaded = await new Promise((resolve) => {
       image.onload = () => image.decode().then(() => resolve(true), () => resolve(true));
       image.onerror = () => resolve(false);
     });
-    if (!isLoaded || this.#loading !== image) return false;
+    if (this.#loading !== image) return false;
     this.#loading = null;
-    this.#image = image;
-    this.#turnedAtLoad = photo.turned;
-    this.#lineage = photo.lineage;
-    this.turn(get(this.id) ?? photo);
+    if (!isLoaded) return false;
     image.dataset.kind = kind;
+    this.#image = image;
+    this.#loadedAs = photo;
+    this.#angle = 0;
+    this.turn();
     this.frame.replaceChildren(image);
+    this.onload();
     return true;
-  }
-
-  // Whether someone else has changed the file since the image was loaded.
-  isOutdated(photo) {
-    return this.#image !== null && this.#lineage !== photo.lineage;
   }
 
   cancel() {
@@ -46,11 +64,50 @@ export class Picture {
     this.#loading = null;
   }
 
-  turn(photo) {
-    if (!this.#image) return;
-    const change = shownTurn(photo) - this.#turnedAtLoad - this.#angle;
-    this.#angle += ((((change + 180) % 360) + 360) % 360) - 180; // The shorter way round.
+  turn() {
+    if (!this.shows("preview")) return;
+    const wanted = (this.chosenTurn ?? shownTurn(photos.get(this.id))) - this.#loadedAs.turned;
+    this.#angle += around(wanted - this.#angle + 179, 360) - 179; // The shorter way round.
     this.#image.style.rotate = `${this.#angle}deg`;
     this.#image.classList.toggle("sideways", this.#angle % 180 !== 0);
+  }
+}
+
+// An image that failed is tried again once anything has happened.
+const circumstances = (photo) => `${photo.version} ${photos.generation} ${photo.trouble?.label}`;
+
+let wanted = [];
+let loading = 0;
+let isAsking = false;
+
+// Keeps these pictures, and what is known of their photos, up to date: the first ones first.
+export function showSmall(pictures) {
+  wanted = pictures;
+  askForPhotos();
+  loadNext();
+}
+
+// One request at a time, so that a fast scroll asks only for where it stops.
+async function askForPhotos() {
+  const missing = wanted.map(({ id }) => id).filter((id) => !photos.isAskedFor(id));
+  if (isAsking || !missing.length) return;
+  isAsking = true;
+  await photos.load(missing.slice(0, photos.BATCH));
+  isAsking = false;
+  showSmall(wanted);
+}
+
+// Previews cost the board next to nothing. Sharp thumbnails follow.
+function loadNext() {
+  for (const [kind, most] of Object.entries(MOST_LOADING)) {
+    for (const picture of wanted) {
+      if (loading >= most) return;
+      if (!picture.wants(kind)) continue;
+      loading++;
+      picture.load(kind).finally(() => {
+        loading--;
+        loadNext();
+      });
+    }
   }
 }

@@ -1,107 +1,86 @@
-// A section's photos, full screen, with the music that suits their colours.
+// A section's photos, full screen, each turned as the grid shows it.
 
-import { $, ask, element, onSwipe, sentence } from "./common.js";
+import { $, around, dotted, element, onAction, onSwipe } from "./common.js";
+import * as dialogs from "./dialogs.js";
+import * as music from "./music.js";
 import * as photos from "./photos.js";
+import { Picture, showSmall } from "./picture.js";
 
-const MOST_FOR_MUSIC = 5000;
+const SLIDE_MS = 5000;
+const RETRY_MS = 2000;
 const IDLE_MS = 2500;
-const AHEAD = 100;
 
 const root = $("#slideshow");
 const slides = $(".slides", root);
-const audio = $("audio", root);
-let show = null;
+let show = null; // { ids, at, next, move }
 let timer = 0;
 let idleTimer = 0;
 
-export const isOpen = () => root.open;
 const isPaused = () => root.classList.contains("paused");
 
-export async function play({ title, ids }, from) {
-  const mine = (show = { ids, at: from, track: 0, seconds: 5, tracks: [] });
+export function play({ title, ids }, from) {
+  show = { ids, at: from };
   $("h2", root).textContent = title;
-  root.classList.remove("paused");
-  root.showModal();
+  dialogs.open(root);
+  showSmall([]);
   root.firstElementChild.requestFullscreen?.().catch(() => {}); // An iPhone has no full screen.
-  mine.wakeLock = navigator.wakeLock?.request().catch(() => {});
+  show.wakeLock = navigator.wakeLock?.request().catch(() => {});
+  music.start(ids);
+  pause(false);
   wake();
-  const music = await ask("/slideshow", { ids: ids.slice(0, MOST_FOR_MUSIC) }).catch(() => ({}));
-  if (mine !== show) return;
-  Object.assign(show, music);
-  $('[data-action="mute"]', root).hidden = !show.tracks.length;
-  playTrack(0);
   advance(0);
 }
 
-async function imageOf(ids, at) {
-  if (photos.get(ids[at]) === undefined) await photos.load(ids.slice(at, at + AHEAD)).catch(() => {});
-  const photo = photos.get(ids[at]);
-  if (!photo || photo.absence) return null;
-  const image = element("img", { alt: photo.name, src: `${photos.address(photo)}/original` });
-  return new Promise((resolve) => {
-    image.onload = () => image.decode().then(() => resolve(image), () => resolve(image));
-    image.onerror = () => resolve(null);
-  });
+// Resolves to null for a photo that cannot be shown.
+async function slideOf(ids, at) {
+  if (!photos.isAskedFor(ids[at])) await photos.load(ids.slice(at, at + photos.BATCH));
+  if (!(await photos.load([ids[at]]))) return null;
+  const picture = new Picture(element("div", { className: "picture", role: "img" }), ids[at]);
+  for (const kind of ["original", "thumbnail"]) if (picture.wants(kind)) await picture.load(kind);
+  picture.frame.ariaLabel = photos.get(ids[at])?.name;
+  return picture.shows("thumbnail") ? picture.frame : null;
 }
 
-// Passes over photos that cannot be shown.
+// Passes over photos that cannot be shown. If none can, it says so and keeps its place.
 async function advance(step) {
   clearTimeout(timer);
   const mine = show;
   const { ids } = mine;
-  const turn = (mine.turn = Symbol());
+  const move = (mine.move = Symbol());
   for (let tried = 0; tried < ids.length; tried++) {
-    const at = (mine.at = (mine.at + step + ids.length) % ids.length);
-    const image = await (mine.next?.at === at ? mine.next.image : imageOf(ids, at));
-    if (mine !== show || turn !== mine.turn) return;
-    step ||= 1;
-    if (!image) continue;
-    slides.append(image);
+    const at = around(mine.at + step + tried * (step || 1), ids.length);
+    const slide = await (mine.next?.at === at ? mine.next.slide : slideOf(ids, at));
+    if (mine !== show || move !== mine.move) return;
+    mine.next = null;
+    if (!slide) continue;
+    slides.append(slide);
     if (slides.children.length > 2) slides.firstElementChild.remove();
-    const following = (at + 1) % ids.length;
-    mine.next = { at: following, image: imageOf(ids, following) };
+    const following = around(at + 1, ids.length);
+    Object.assign(mine, { at, next: { at: following, slide: slideOf(ids, following) } });
+    $(".stalled", root).hidden = true;
     describe();
     return schedule();
   }
-  $(".facts", root).textContent = "None of these photos can be read. Is their card inserted?";
-  pause(true);
+  $(".stalled", root).hidden = false;
+  timer = setTimeout(advance, RETRY_MS, step);
 }
 
 function schedule() {
   clearTimeout(timer);
-  if (!isPaused()) timer = setTimeout(advance, 1000 * show.seconds, 1);
-}
-
-function playTrack(number) {
-  if (!show?.tracks.length) return;
-  show.track = number % show.tracks.length;
-  audio.src = show.tracks[show.track].url;
-  if (!isPaused()) resumeMusic();
-  describe();
-}
-
-// Where a browser holds sound back until it is asked, the mute button asks.
-function resumeMusic() {
-  audio.play().catch(({ name }) => name === "NotAllowedError" && mute(true));
+  if (!isPaused()) timer = setTimeout(advance, SLIDE_MS, 1);
 }
 
 function describe() {
-  const { at, ids, mood, tracks, track, silence } = show;
-  const facts = [`${at + 1} / ${ids.length}`, mood && sentence(mood), tracks.length ? `♪ ${tracks[track].name}` : silence];
-  $(".facts", root).textContent = facts.filter(Boolean).join(" · ");
+  if (show) $(".facts", root).textContent = dotted(`${show.at + 1} / ${show.ids.length}`, music.describe());
 }
 
-function pause(wanted) {
+function pause(wanted = !isPaused()) {
+  const button = $('[data-action="pause"]', root);
   root.classList.toggle("paused", wanted);
-  if (wanted) audio.pause();
-  else if (show.tracks.length) resumeMusic();
+  button.ariaLabel = wanted ? "Play" : "Pause";
+  $("use", button).setAttribute("href", wanted ? "#play-icon" : "#pause-icon");
+  music.pause(wanted);
   schedule();
-}
-
-function mute(wanted) {
-  audio.muted = wanted;
-  $('[data-action="mute"]', root).ariaPressed = wanted;
-  if (!wanted && !isPaused()) resumeMusic();
 }
 
 function wake() {
@@ -113,41 +92,31 @@ function wake() {
 const ACTIONS = {
   previous: () => advance(-1),
   next: () => advance(1),
-  pause: () => pause(!isPaused()),
-  play: () => pause(false),
-  mute: () => mute(!audio.muted),
-  close: () => root.close(),
+  pause: () => pause(),
+  mute: () => music.mute(),
 };
 const KEYS = { ArrowLeft: "previous", ArrowRight: "next", " ": "pause", m: "mute", M: "mute" };
 
-root.addEventListener("click", (event) => {
-  event.stopPropagation();
-  wake();
-  ACTIONS[event.target.closest("[data-action]")?.dataset.action]?.();
-});
-root.addEventListener("keydown", (event) => {
+onAction(root, ACTIONS);
+onSwipe(slides, advance);
+// On the window, since a click may leave the focus outside the dialog.
+addEventListener("keydown", (event) => {
+  if (!root.open || event.defaultPrevented || event.altKey) return;
   wake();
   if (!(event.key in KEYS)) return;
   event.preventDefault();
   ACTIONS[KEYS[event.key]]();
 });
+root.addEventListener("click", wake);
 root.addEventListener("mousemove", wake);
 root.addEventListener("close", () => {
   show.wakeLock?.then((lock) => lock?.release());
   show = null;
   clearTimeout(timer);
-  audio.removeAttribute("src");
-  audio.load();
+  music.stop();
   slides.replaceChildren();
+  $(".stalled", root).hidden = true;
   if (document.fullscreenElement) document.exitFullscreen();
 });
-document.addEventListener("fullscreenchange", () => document.fullscreenElement || root.close());
-audio.addEventListener("ended", () => playTrack(show.track + 1));
-audio.addEventListener("error", () => {
-  if (!show) return;
-  const [{ name }] = show.tracks.splice(show.track, 1);
-  show.silence = `cannot play ${name}`;
-  describe();
-  playTrack(show.track);
-});
-onSwipe(slides, advance);
+document.addEventListener("fullscreenchange", () => document.fullscreenElement || dialogs.close(root));
+music.events.addEventListener("change", describe);

@@ -1,78 +1,73 @@
 // The large view of the photo under the grid's cursor.
 
-import { $, ask, element, onSwipe, sentence, sleep } from "./common.js";
+import { reasonOf } from "./changes.js";
+import { $, dotted, onSwipe, sleep } from "./common.js";
+import * as dialogs from "./dialogs.js";
 import * as grid from "./grid.js";
+import { showCategory } from "./keywords.js";
 import * as photos from "./photos.js";
-import { Picture } from "./picture.js";
-import { showState } from "./tile.js";
+import { Picture, showSmall } from "./picture.js";
+import { fileSize, pixelSize, showState } from "./tile.js";
 
 const LINGER_MS = 150; // Paging faster than this fetches no originals.
 
 const root = $("#viewer");
 let picture = null;
-let keywordsOf = null;
+let hasLingered = false;
 
 export const isOpen = () => root.open;
-export const close = () => root.close();
+export const close = () => dialogs.close(root);
+export const showsPhoto = () => picture.shows("preview");
 
 export function open() {
-  root.showModal();
-  $(".stage", root).append($("#toast"));
+  dialogs.open(root);
+  showSmall([]);
   show();
 }
 
 export function move(step) {
   grid.setCursor(grid.cursor + step, true);
-  if (grid.ids[grid.cursor] !== picture.id) show();
+  if (grid.ids[grid.cursor] === picture.id) update();
+  else show();
 }
 
 async function show() {
   picture?.cancel();
   const mine = (picture = new Picture($(".picture", root), grid.ids[grid.cursor]));
-  const isCurrent = () => mine === picture && root.open;
   mine.frame.replaceChildren();
-  await photos.load([mine.id]);
+  hasLingered = false;
   update();
-  if (isCurrent()) await mine.load("preview");
   await sleep(LINGER_MS);
-  if (!isCurrent() || photos.get(mine.id)?.absence) return;
-  const isShown = await mine.load("original");
-  // Browsers cannot decode every JPEG, and a change may have overtaken the request.
-  if (!isShown && isCurrent()) await mine.load("thumbnail");
+  if (mine !== picture) return;
+  hasLingered = true;
+  update();
+}
+
+// By the camera's clock, whatever this browser's time zone. A file's name may give the day alone.
+function dateOf({ taken }) {
+  if (!taken) return "";
+  const hasTime = taken.includes("T");
+  const moment = new Date(`${taken.slice(0, 19)}${hasTime ? "Z" : ""}`);
+  return moment.toLocaleString([], { dateStyle: "medium", timeStyle: hasTime ? "short" : undefined, timeZone: "UTC" });
 }
 
 function update() {
-  const photo = root.open && photos.get(picture.id);
+  if (!root.open) return;
+  photos.load([picture.id]);
+  const photo = photos.get(picture.id);
   if (!photo) return;
-  if (picture.isOutdated(photo)) return show();
-  showState(root, photo);
-  picture.turn(photo);
-  const when = { dateStyle: "medium", timeStyle: "short" };
-  const taken = photo.taken && new Date(photo.taken.slice(0, 19)).toLocaleString([], when);
-  const facts = [taken, photo.camera, `${photo.width} × ${photo.height}`, photo.folder];
+  showState(root, photo, grid.sectionAt(grid.cursor));
+  showCategory(root, photo);
   $("h2", root).textContent = photo.name;
-  $(".facts", root).textContent = facts.filter(Boolean).join(" · ");
+  $(".facts", root).textContent = dotted(pixelSize(photo), fileSize(photo), photo.place, dateOf(photo), photo.camera, photo.folder);
   $(".place", root).textContent = `${grid.cursor + 1} / ${grid.ids.length}`;
-  $(".reason", root).textContent = sentence(photos.problem(photo.id) ?? photo.reason ?? "");
-  for (const button of root.querySelectorAll(".categories button")) {
-    button.ariaPressed = button.value === photo.category;
-    button.disabled = Boolean(photo.absence);
-  }
-  showKeywords(photos.address(photo));
+  $(".reason", root).textContent = reasonOf(photo);
+  picture.turn();
+  // The thumbnail is for a file that the browser cannot decode, or that is being changed.
+  const kind = ["preview", ...(hasLingered ? ["original", "thumbnail"] : [])].find((kind) => picture.wants(kind));
+  if (kind) picture.load(kind).then(update);
 }
 
-async function showKeywords(address) {
-  if (address === keywordsOf) return;
-  keywordsOf = address;
-  $(".keywords", root).replaceChildren();
-  const { keywords } = await ask(`${address}/keywords`).catch(() => ({ keywords: [] }));
-  if (address !== keywordsOf) return;
-  $(".keywords", root).replaceChildren(...keywords.map((textContent) => element("li", { textContent })));
-}
-
-root.addEventListener("close", () => {
-  picture.cancel();
-  $("#dock").prepend($("#toast"));
-});
+root.addEventListener("close", () => root.open || picture.cancel());
 photos.events.addEventListener("change", update);
 onSwipe($(".stage", root), move);

@@ -1,0 +1,122 @@
+// A dense sheet for checking many turns: tap the wrong ones, and accept the rest.
+
+import { declinedTurn, degrees, isBusy, send } from "./changes.js";
+import { $, around, clone, count, dotted, onAction } from "./common.js";
+import * as dialogs from "./dialogs.js";
+import { Gallery } from "./gallery.js";
+import * as photos from "./photos.js";
+import { Picture } from "./picture.js";
+
+const MOST_CELLS = 600;
+const LATER = null;
+
+const root = $("#sheet");
+const gallery = new Gallery($(".cells", root), draw, { root: $(".cells", root), threshold: 0.7 });
+const taps = new Map(); // id: how often. A slip onto Back must not lose them.
+let later = []; // the ids for which the sheet has no room yet
+
+class Cell {
+  isInView = false;
+  #options = null; // what each tap leads to
+  #origin = null; // of the photo that the person has seen sharp
+
+  constructor(id) {
+    this.id = id;
+    this.element = clone("cell");
+    this.picture = new Picture($(".picture", this.element), id);
+    this.picture.onload = draw;
+  }
+
+  get #taps() {
+    return (taps.get(this.id) ?? 0) % this.#options.length;
+  }
+
+  get isCorrected() {
+    return this.#origin !== null && this.#taps > 0;
+  }
+
+  // What Accept would ask for. Nothing is accepted unseen.
+  get change() {
+    const photo = photos.get(this.id);
+    if (!photo || photo.origin !== this.#origin || !isOpen(photo)) return null;
+    const turned = this.#options[this.#taps];
+    return turned === LATER ? null : { id: this.id, origin: this.#origin, turned };
+  }
+
+  tap() {
+    if (this.#origin !== null) taps.set(this.id, this.#taps + 1);
+  }
+
+  update() {
+    const photo = photos.get(this.id);
+    if (!photo) return;
+    const turns = [photo.shown, declinedTurn(photo), ...[90, 270, 180].map((turn) => photo.shown + turn)];
+    this.#options = [...new Set(turns.map((turn) => around(turn, 360))), LATER];
+    if (this.isInView && this.picture.shows("thumbnail")) this.#origin = photo.origin;
+    const [state, label] = this.#state(photo);
+    this.element.dataset.state = state;
+    this.element.disabled = !isOpen(photo);
+    this.element.ariaLabel = dotted(photo.name, label);
+    $(".badge", this.element).textContent = label;
+    this.picture.chosenTurn = isOpen(photo) ? this.#options[this.#taps] : null;
+    this.picture.turn();
+  }
+
+  #state(photo) {
+    const turned = this.#options[this.#taps];
+    if (!isOpen(photo)) return ["absent", photo.trouble?.label ?? "Checked"];
+    if (!this.picture.shows("thumbnail")) return ["loading", ""];
+    if (turned === LATER) return ["later", "Ask later"];
+    if (this.#taps) return ["corrected", turned ? degrees(turned) : "No turn"];
+    return photo.doubtful && !photo.suggestion ? ["doubtful", "?"] : ["plain", ""];
+  }
+}
+
+const isWaiting = (photo) => !isBusy(photo) && (photo.doubtful || (photo.turned > 0 && !photo.checked));
+const isOpen = (photo) => !photo.trouble && isWaiting(photo);
+
+export function open(ids) {
+  dialogs.open(root);
+  fill(ids.filter((id) => !photos.get(id) || isWaiting(photos.get(id))));
+}
+
+function fill(ids) {
+  later = ids.slice(MOST_CELLS);
+  gallery.set(ids.slice(0, MOST_CELLS).map((id) => new Cell(id)));
+  gallery.root.scrollTop = 0;
+  draw();
+}
+
+function draw() {
+  if (!root.open) return;
+  for (const cell of gallery.load()) cell.update();
+  const cells = gallery.items;
+  const [ready, tapped] = [cells.filter((cell) => cell.change), cells.filter((cell) => cell.isCorrected)];
+  $("h2", root).textContent = `${count(cells.length + later.length, "photo")} to check`;
+  $("footer p", root).textContent = dotted(`${ready.length} seen`, tapped.length && `${tapped.length} tapped`);
+  $('[data-action="accept"] span', root).textContent = `Accept ${ready.length} as shown`;
+  $('[data-action="accept"]', root).disabled = !ready.length;
+}
+
+// What the person has not seen stays on the sheet.
+function accept() {
+  const changes = gallery.items.map((cell) => cell.change).filter(Boolean);
+  const done = new Set([...changes.map(({ id }) => id), ...gallery.items.filter((cell) => cell.isCorrected).map(({ id }) => id)]);
+  const rest = gallery.items.filter(({ id, element }) => !done.has(id) && !element.disabled).map(({ id }) => id);
+  for (const id of done) taps.delete(id);
+  fill([...rest, ...later]);
+  if (!gallery.items.length) dialogs.close(root);
+  send(changes);
+}
+
+onAction(root, {
+  accept,
+  cycle(element) {
+    const cell = gallery.itemOf(element);
+    cell.tap();
+    cell.update();
+    draw();
+  },
+});
+root.addEventListener("close", () => root.open || gallery.set([]));
+photos.events.addEventListener("change", draw);

@@ -1,0 +1,1 @@
+"""The tabs of the page. Each sorts the photos of a scope into sections."""

@@ -1,0 +1,113 @@
+"""Views of the albums: events, colours, and the advice on what to keep."""
+
+import os
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
+
+from dcmd.albums import blur
+from dcmd.albums.colours import colour_groups
+from dcmd.albums.copies import exact_copies
+from dcmd.albums.events import Event, events
+from dcmd.albums.similar import SimilarGroup, similar_groups
+from dcmd.base.text import printable
+from dcmd.catalogue.database import Catalogue
+from dcmd.catalogue.scope import EVERYTHING, Scope
+from dcmd.review.views.listing import Listing, Question, Section, Sharpness, capitalised
+
+
+def by_event(question: Question) -> Listing:
+    found = events(question.catalogue, question.scope, question.wording.listed_as)
+    return Listing([Section(event.name, event.photo_ids, _hours(event)) for event in found])
+
+
+def by_colour(question: Question) -> Listing:
+    groups = colour_groups(question.catalogue, question.scope)
+    return Listing([Section(capitalised(group.name), group.photo_ids) for group in groups])
+
+
+def similar(question: Question) -> Listing:
+    """People delete by the mark, so a group has none until all of its photos are measured."""
+    catalogue = question.catalogue
+    groups = _retakes(question)
+    members = EVERYTHING.among(photo_id for group in groups for photo_id in group.photo_ids)
+    sharpness, lacking = _sharpness(catalogue, members.with_away([b""]))
+    sections = [
+        Section(
+            f"Scene {number}",
+            group.photo_ids,
+            key=f"scene {group.photo_ids[0]}",
+            best=group.sharpest if lacking.isdisjoint(group.photo_ids) else None,
+        )
+        for number, group in enumerate(groups, 1)
+    ]
+    sections += (
+        Section(
+            "Exact copies", ids, key=f"copies {ids[0]}", differences=_differences(catalogue, ids)
+        )
+        for ids in exact_copies(catalogue, question.scope)
+    )
+    return Listing(sections, sharpness)
+
+
+def blurred(question: Question) -> Listing:
+    catalogue, scope = question.catalogue, question.scope
+    sharpness, lacking = _sharpness(catalogue, scope)
+    scores = scope.rows(catalogue, "id", "score", order="path")
+    edgeless = [photo_id for photo_id, score in scores if score is None and photo_id not in lacking]
+    away = sorted(lacking.difference(sharpness.unmeasured))
+    sections = [
+        Section("Blurred", blur.blurred(catalogue, scope), "The worst first"),
+        Section("Not judged", edgeless, "Too little detail to tell"),
+        Section("Not measured", away, "They are measured once they are back"),
+    ]
+    return Listing([section for section in sections if section.ids], sharpness)
+
+
+def _retakes(question: Question) -> list[SimilarGroup]:
+    """The groups, across all cards, that hold a picture of this one. Its own copy stands for it."""
+    catalogue = question.catalogue
+    own = {picture: photo_id for photo_id, picture in question.rows("picture_hash")}
+    groups = []
+    for group in similar_groups(catalogue, question.everything):
+        members = catalogue.photos(group.photo_ids)
+        here = {photo.id: own[photo.picture_hash] for photo in members if photo.picture_hash in own}
+        if here:
+            ids = [here.get(photo_id, photo_id) for photo_id in group.photo_ids]
+            groups.append(SimilarGroup(ids, here.get(group.sharpest, group.sharpest)))
+    return groups
+
+
+def _sharpness(catalogue: Catalogue, scope: Scope) -> tuple[Sharpness, set[int]]:
+    """Also return all the photos that have no score, whether they are here or away."""
+    lacking = set(scope.without_blur().ids(catalogue, order="path"))
+    here = blur.unmeasured(catalogue, scope.with_away(()))
+    measured = len(scope.ids(catalogue, order="path")) - len(lacking)
+    return Sharpness(measured, here, len(lacking.difference(here))), lacking
+
+
+def _differences(catalogue: Catalogue, photo_ids: Sequence[int]) -> dict[int, str]:
+    """Each path without the parts at either end that all of them share."""
+    paths = {
+        photo.id or 0: [photo.volume.replace("/", " "), *os.fsdecode(photo.path).split("/")]
+        for photo in catalogue.photos(photo_ids)
+    }
+    shortest = min(map(len, paths.values()), default=1)
+    start = min(_shared_parts(paths.values()), shortest - 1)
+    end = min(_shared_parts(path[::-1] for path in paths.values()), shortest - start - 1)
+    return {
+        photo_id: printable("/".join(path[start : len(path) - end]))
+        for photo_id, path in paths.items()
+    }
+
+
+def _shared_parts(paths: Iterable[Sequence[str]]) -> int:
+    return sum(1 for _ in takewhile(lambda parts: len(set(parts)) == 1, zip(*paths, strict=False)))
+
+
+def _hours(event: Event) -> str:
+    if not (event.start and event.end and event.has_times):
+        return ""
+    start, end = (f"{moment:%a %H:%M}" for moment in (event.start, event.end))
+    if event.start.date() == event.end.date():
+        return start if start == end else f"{start} to {event.end:%H:%M}"
+    return f"{start} to {end}"

@@ -1,0 +1,41 @@
+"""Requests as the page makes them."""
+
+from dcmd.review.descriptions import version_of
+
+
+def address(photo):
+    return f"/photos/{photo.id}/{version_of(photo)}"
+
+
+def collections(client):
+    return {entry["name"]: entry for entry in client.get("/overview").json["collections"]}
+
+
+def view(client, name, of="HOLIDAY", **query):
+    path = f"/collections/{collections(client)[of]['id']}/{name}"
+    return client.get(path, query_string=query).json
+
+
+def sections(client, name, of="HOLIDAY", **query):
+    return {part["title"]: part["ids"] for part in view(client, name, of, **query)["sections"]}
+
+
+def describe(client, photo):
+    return client.get(f"/photos?ids={photo.id}").json["photos"][0]
+
+
+def wish(client, photo, **fields):
+    return {"id": photo.id, "origin": describe(client, photo)["origin"]} | fields
+
+
+def send(client, *changes):
+    """Return the tally once all are saved."""
+    assert client.post("/changes", json={"changes": changes}).status_code == 200
+    while (tally := client.get("/changes").json["tally"])["left"]:
+        pass
+    return tally
+
+
+def change(client, photo, **fields):
+    send(client, wish(client, photo, **fields))
+    return describe(client, photo)
