@@ -32,7 +32,7 @@ _SUMMARY = (
     *("incomplete", "skipped", "failed", "to review"),
 )
 _MOST_NAMED = 3
-"""Folders with one conclusion, unless it leaves the user something to do."""
+"""More folders with one conclusion are only counted."""
 
 
 class Report:
@@ -58,7 +58,8 @@ class Report:
         for outcome in tqdm(outcomes, total=total, unit="photo", leave=False, disable=None):
             self._add(outcome)
         if not self._as_json or sys.stderr.isatty():
-            click.echo(self._summary(), err=self._as_json)
+            for line in self._summary(), *self._conclusions():
+                click.echo(printable(line), err=self._as_json)
         for remark in self._remarks():
             click.echo(printable(remark), err=self._as_json)
 
@@ -125,13 +126,17 @@ class Report:
         note = " Dry run: nothing was written." if self._dry_run else ""
         return f"{counted(self.counts['files'], 'file')}: {', '.join(parts)}{hint}.{note}"
 
-    def _remarks(self) -> Iterator[str]:
-        for conclusion in Conclusion:
-            folders = self._concluded[conclusion]
-            if len(folders) > _MOST_NAMED and conclusion is not Conclusion.SENSOR_IS_WRONG:
+    def _conclusions(self) -> Iterator[str]:
+        """Those that leave the user nothing to do."""
+        for conclusion in Conclusion.UPRIGHT, Conclusion.SIDEWAYS, Conclusion.SCANS:
+            if len(folders := self._concluded[conclusion]) > _MOST_NAMED:
                 yield conclusion.about(f"{len(folders)} folders, such as {next(iter(folders))},")
             else:
                 yield from (conclusion.about(str(path), camera) for path, camera in folders.items())
+
+    def _remarks(self) -> Iterator[str]:
+        for folder, camera in self._concluded[Conclusion.SENSOR_IS_WRONG].items():
+            yield Conclusion.SENSOR_IS_WRONG.about(str(folder), camera)
         if videos := self.counts["videos left"]:
             yield f"Not turned: the Live Photo or motion video of {counted(videos)}."
         if pairs := self.counts["RAW left"]:
