@@ -15,6 +15,7 @@ _MAYBE_CUT = 61  # a keyword holds 64 bytes, and a writer may stop a character s
 _CUT_MARKS = ".?"  # what writers put in place of half a character
 # Western text has no letters in the first range, and hardly ever three accents in a row.
 _NOT_WESTERN = re.compile(rb"[\x80-\x91\x93-\x9f]|[\xa0-\xff]{3}")
+_BETWEEN_KEYWORDS = re.compile(r"[,;] ?")
 _LOSSY_CHARACTERS = re.compile(r"[^\0->@-\x7f]+")  # question marks, and all that is not ASCII
 
 
@@ -27,6 +28,7 @@ def iptc_keywords(record: bytes, in_xmp: Collection[str]) -> Iterator[str]:
     """Yield the keywords that are not copies of those `in_xmp`.
 
     A copy may be cut short, be in a local code page, or have lost its accents or whole letters.
+    It may also be several keywords in one.
     """
     plain = {_without_accents(keyword) for keyword in in_xmp}
     outlines = {_outline(keyword) for keyword in in_xmp}
@@ -37,6 +39,7 @@ def iptc_keywords(record: bytes, in_xmp: Collection[str]) -> Iterator[str]:
         is_lossy = "?" in text or text.encode() not in raw
         is_copy = (
             _without_accents(text) in plain
+            or plain.issuperset(_BETWEEN_KEYWORDS.split(_without_accents(text)))
             or (is_lossy and _outline(text) in outlines)
             or (
                 len(raw) >= _MAYBE_CUT and f"\n{_outline(text.rstrip(_CUT_MARKS))}" in long_outlines

@@ -125,6 +125,9 @@ def _change_list(
 ) -> list[Splice]:
     container = node.children[0]
     gone = [item for item in container.children if kind.parse(item.text.strip()) in unwanted]
+    if gone and len(gone) == len(container.children) and not extra:
+        # exiftool, and so Immich and PhotoPrism, read the space in an empty list as a keyword.
+        return [packet.replace(node.start, node.end, "")]
     splices = [packet.replace(item.start, item.end, "") for item in gone]
     if extra:
         if container.name not in ((RDF, "Bag"), (RDF, "Seq")):

@@ -60,6 +60,17 @@ def test_a_lossy_iptc_copy_is_not_another_keyword(keyword, copy):
     assert entries(tagged(data), "hierarchicalSubject") == expected
 
 
+@pytest.mark.parametrize("joined", [b"Ann, Bo", b"Ann;Bo"])
+def test_keywords_that_iptc_holds_as_one_are_not_another(joined):
+    data = jpeg(iptc(joined), xmp=packet(bag("dc:subject", "Ann", "Bo")))
+    assert entries(tagged(data), "hierarchicalSubject") == ["Ann", "Bo", "dcmd|water"]
+
+
+def test_a_list_goes_with_its_last_keyword():
+    untagged, _ = edit(tagged(jpeg()), remove=["water"])
+    assert b"rdf:Bag" not in untagged
+
+
 def test_a_keyword_that_cannot_be_read_is_neither_garbled_nor_hidden():
     data = jpeg(iptc("Отпуск".encode("cp1251")))
     new, plan = edit(data, add=["water"])
