@@ -14,6 +14,7 @@ from dcmd.formats.interface import Edit, Facts
 from dcmd.formats.metadata import darktable, xmp
 from dcmd.formats.metadata.keyword_lists import read_paths
 from dcmd.formats.metadata.keywords import own_keywords, plan_keywords
+from dcmd.formats.metadata.spheres import SPHERE, declares_sphere
 from dcmd.formats.metadata.xmp import Packet
 from dcmd.formats.splices import minimal
 
@@ -62,6 +63,7 @@ class Sidecar:
     """How its readers show the stored picture. None if it leaves that to the photo."""
     keywords: tuple[str, ...]
     own_keywords: tuple[str, ...]
+    protection: str | None
 
     def __init__(self, data: bytes, name: str = "", photo: Facts | None = None) -> None:
         """A sidecar's first keyword would hide those of the `photo`, so they are copied in."""
@@ -75,6 +77,7 @@ class Sidecar:
         self._known = paths or (photo.keyword_paths if photo else ())
         self.keywords = tuple(dict.fromkeys(path[-1] for path in paths))
         self.own_keywords = own_keywords(paths)
+        self.protection = SPHERE if declares_sphere(packet) else None
 
     def plan_edit(
         self, orientation: int | None = None, add: Sequence[str] = (), remove: Sequence[str] = ()

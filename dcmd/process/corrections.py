@@ -65,8 +65,8 @@ class Corrections:
                 photo = replace(photo, reason=None)
             if category:
                 photo, change = self._with_category(photo, change, history, category)
-            if family.content.facts.protection and (turn or change.keywords != photo.keywords):
-                raise RefusedError(family.content.facts.protection)
+            if family.protection and (turn or change.keywords != photo.keywords):
+                raise RefusedError(family.protection)
             history = self._editor.edit(family, replace(history, photo=photo), change, outcome)
             word = category and self._wording.word(category)
             outcome.keyword = word if word in outcome.keywords else None

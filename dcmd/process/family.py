@@ -131,17 +131,23 @@ class Family:
         return {turn_between(twin.facts.orientation, twin.orientation) for twin in self.twins} - {0}
 
     @property
+    def protection(self) -> str | None:
+        """Why the photo must stay as it is, if it or a sidecar says so."""
+        parts = self._metadata_holders
+        return next((part.protection for part in parts if part.protection), None)
+
+    @property
     def has_video(self) -> bool:
         return self.content.facts.has_video or self.companions.has_video(self.place.path.name)
 
     @property
     def keywords(self) -> tuple[str, ...]:
-        return _merged(part.keywords for part in self._keyword_holders)
+        return _merged(part.keywords for part in self._metadata_holders)
 
     @property
     def own_keywords(self) -> tuple[str, ...]:
         """Those that are filed under dcmd."""
-        return _merged(part.own_keywords for part in self._keyword_holders)
+        return _merged(part.own_keywords for part in self._metadata_holders)
 
     @property
     def stamp(self) -> str:
@@ -176,7 +182,7 @@ class Family:
         return sidecar_hash(sidecar.data) if (sidecar := self.sidecar(suffix)) else None
 
     @property
-    def _keyword_holders(self) -> list[Facts | Sidecar]:
+    def _metadata_holders(self) -> list[Facts | Sidecar]:
         return [self.content.facts, *(sidecar.content for sidecar in self.all_sidecars)]
 
     def _open(self) -> None:

@@ -87,7 +87,7 @@ class Planner:
             decision = self._decide_turn(family, history, evidence, prior)
             photo = self._with_subjects(photo, history, evidence)
             keywords, untagged = self._decide_keywords(photo, history, evidence)
-            protection = content.facts.protection
+            protection = family.protection
             decision = Decision(reason=protection) if protection else decision
             reasons = [decision.reason, None if protection else untagged, family.content.warning]
             photo = replace(
@@ -141,7 +141,7 @@ class Planner:
             return Decision(review=True, reason=TURNED_BACK, suggestion=suggestion, chance=1.0)
         if photo.outside_turn:
             return leave("it was turned in another program")
-        if photo.orientation != family.content.facts.orientation and not photo.undo:
+        if photo.orientation != family.content.facts.orientation and not photo.turned:
             return leave("it was turned in its sidecar")
         if chosen:
             return Decision(chosen)

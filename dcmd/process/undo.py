@@ -51,11 +51,14 @@ class Undo:
             self._check_writable()
             self._outcome.report_change(self._photo, replace(self._photo, turned=0, keywords=()))
             self._outcome.is_restored = True
-        is_exact = bool(matching) and len(matching) == len(newest)
+        family = self._family
+        tagged = {family.suffix_of(s.path) for s in family.all_sidecars if s.content.own_keywords}
+        is_exact = bool(matching) and len(matching) == len(newest.keys() | tagged)
         self._conclude(is_exact, keywords_left=())
 
     def run(self) -> None:
-        if not (self._photo.undo or self._photo.turned or self._photo.keywords):
+        before = self._photo
+        if not (before.undo or before.turned or before.keywords or before.outside_turn == "back"):
             self._conclude(is_exact=True, keywords_left=())
             return
         self._check_writable()
@@ -68,7 +71,8 @@ class Undo:
                 self._record_progress()
             raise
         photo = self._current()
-        if self._outcome.status == "changed":
+        # With nothing to write, another program has already taken it all back.
+        if self._outcome.status == "changed" or not (photo.keywords or photo.presumed_turn):
             source_hash = self._history.picture.source_hash
             self._catalogue.forget_examples_of(source_hash)
             verdicts = (
@@ -103,6 +107,11 @@ class Undo:
             self._restored.add("")
         elif self._photo.original_hash:  # Empty for a copy of an edit whose photo is unknown.
             self._restored.discard("")
+        # Another program may have copied dcmd's work into a sidecar before dcmd first wrote to it.
+        is_turned = self._now().source_orientation != self._as_found
+        for sidecar in self._family.all_sidecars:
+            if sidecar.content.own_keywords or (is_turned and sidecar.content.orientation):
+                self._restored.discard(self._family.suffix_of(sidecar.path))
 
     def _is_result_of(self, record: UndoRecord) -> bool:
         family = self._family

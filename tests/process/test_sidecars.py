@@ -87,6 +87,41 @@ def test_a_later_turn_in_a_sidecar_stays(run, card, names, orientation):
     assert snapshot(card) == before
 
 
+def test_a_turn_in_a_sidecar_stays_after_dcmd_has_tagged_it(run, card):
+    photo, sidecar = shoot(card / "a.jpg", 0), put(card / "a.xmp", edits(8))
+    run(photo)
+    outcome = run(photo, again=True)
+    assert (outcome.turn, outcome.review) == (0, False)
+    assert said_by(sidecar) == (8, ("Zürich", "mountains"))
+
+
+def test_a_sphere_that_only_its_sidecar_declares_is_left(run, card, person):
+    space = 'xmlns:GPano="http://ns.google.com/photos/1.0/panorama/"'
+    photo = shoot(card / "a.jpg")
+    put(card / "a.xmp", packet(attributes=f'{space} GPano:ProjectionType="equirectangular"'))
+    before = snapshot(card)
+    assert "360" in run(photo).reason
+    assert "360" in person.correct(photo, 90).reason
+    assert snapshot(card) == before
+
+
+@pytest.mark.parametrize("then", ["nothing", "turn", "untag"])
+@pytest.mark.parametrize("is_tagged", [False, True])
+def test_undo_reaches_what_a_manager_copied_into_its_sidecar(run, card, person, is_tagged, then):
+    photo = shoot(card / "a.jpg")
+    original = photo.read_bytes()
+    run(photo, keywords=is_tagged)
+    lists = bag("lr:hierarchicalSubject", "dcmd|mountains") if is_tagged else ""
+    sidecar = put(card / "a.jpg.xmp", packet(lists, 'tiff:Orientation="6"'))
+    if then == "turn":
+        person.correct(photo, 90)
+    elif then == "untag":
+        person.remove_keywords(photo)
+    assert not person.undo(photo).is_incomplete
+    assert photo.read_bytes() == original
+    assert said_by(sidecar) == (1, ())
+
+
 def test_undo_keeps_what_was_added_to_a_sidecar_of_dcmds(run, card, person):
     run(raw := shoot(card / "a.nef"))
     sidecar = card / "a.xmp"

@@ -66,6 +66,17 @@ def test_the_catalogue_drops_what_was_taken_back(run, card, person, config):
     assert (record.category, record.subjects, record.keywords, record.turned) == (None, (), (), 0)
 
 
+def test_undo_settles_a_photo_that_another_program_has_already_put_back(run, card, person, config):
+    photo = shoot(card / "a.jpg", 90)
+    run(photo)
+    edit_elsewhere(photo, turn=270, remove=["mountains"])
+    assert person.undo(photo).status == "unchanged"
+    with Catalogue(config.state_dir) as catalogue:
+        record = catalogue.photo(1)
+    assert (record.category, record.turned) == (None, 0)
+    assert not run(photo).review
+
+
 def test_a_dry_run_changes_nothing(run, card, config):
     photo = shoot(card / "a.jpg", 90)
     run(photo)

@@ -17,11 +17,10 @@ from dcmd.formats.metadata.iptc import iptc_keywords
 from dcmd.formats.metadata.keyword_lists import KeywordPath, read_paths, tidy
 from dcmd.formats.metadata.keywords import own_keywords
 from dcmd.formats.metadata.sensors import has_live_video, sensed_orientation
-from dcmd.formats.metadata.spheres import is_sphere
+from dcmd.formats.metadata.spheres import SPHERE, is_sphere
 from dcmd.formats.metadata.xmp import Packet
 
 SIGNED = "it is signed (C2PA), and any edit would break the signature"
-SPHERE = "it is a 360-degree photo, whose pose says which way is up"
 
 _MOTION = re.compile(rb""":(MotionPhoto|MicroVideo)(=["']|>)1""")
 _EDITORS = re.compile(

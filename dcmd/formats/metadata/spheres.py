@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 from dcmd.formats.metadata.xmp import Packet
 
+SPHERE = "it is a 360-degree photo, whose pose says which way is up"
+
 _PANORAMA_SPACE = b"ns.google.com/photos/1.0/panorama"
 _PROPERTY = re.compile(
     rb":(ProjectionType|Pose(?:Roll|Pitch)Degrees|(?:FullPano|CroppedAreaImage)WidthPixels)"
@@ -19,14 +21,14 @@ _CAMERAS = re.compile(
 
 
 def is_sphere(packets: Iterable[Packet], camera: str, width: int, height: int) -> bool:
-    if width == 2 * height and _CAMERAS.search(camera):
-        return True
-    for packet in packets:
-        found = dict(_PROPERTY.findall(packet.data)) if _PANORAMA_SPACE in packet.data else {}
-        has_pose = b"PoseRollDegrees" in found or b"PosePitchDegrees" in found
-        full = found.get(b"FullPanoWidthPixels", b"")
-        covered = found.get(b"CroppedAreaImageWidthPixels", b"")
-        is_partial = full.isdigit() and covered.isdigit() and int(covered) < 0.9 * int(full)
-        if has_pose or (b"ProjectionType" in found and not is_partial):
-            return True
-    return False
+    is_from_360_camera = width == 2 * height and bool(_CAMERAS.search(camera))
+    return is_from_360_camera or any(map(declares_sphere, packets))
+
+
+def declares_sphere(packet: Packet) -> bool:
+    found = dict(_PROPERTY.findall(packet.data)) if _PANORAMA_SPACE in packet.data else {}
+    has_pose = b"PoseRollDegrees" in found or b"PosePitchDegrees" in found
+    full = found.get(b"FullPanoWidthPixels", b"")
+    covered = found.get(b"CroppedAreaImageWidthPixels", b"")
+    is_partial = full.isdigit() and covered.isdigit() and int(covered) < 0.9 * int(full)
+    return has_pose or (b"ProjectionType" in found and not is_partial)
