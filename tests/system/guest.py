@@ -110,7 +110,9 @@ class Guest:
 
     def wait_until(self, condition):
         """Poll a bash condition inside the guest."""
-        self.run(f"until {condition}; do ((SECONDS < {PATIENCE})); sleep 2; done")
+        # Each look takes time from the work that is awaited.
+        pause = "sleep $((SECONDS < 6 ? 1 : 4))"
+        self.run(f"until {condition}; do ((SECONDS < {PATIENCE})); {pause}; done")
 
     def put(self, source):
         shutil.copy(source, self.share)

@@ -156,13 +156,15 @@ def test_every_swap_is_noticed_and_harms_no_card(guest, upright, series):
     assert [card.checksum() for card in cards] == finished
 
 
-def test_a_card_that_is_left_mounted_by_a_desktop_harms_no_other(guest, upright):
-    a, b = (Card(guest, label, "vfat", numbered(upright[:1])) for label in "AB")
-    guest.run("systemctl start udisks2; systemctl mask --runtime dcmd-mount@sda1.service")
+@pytest.mark.parametrize(("layout", "name"), [("vfat", "sda1"), ("vfat unpartitioned", "sda")])
+def test_a_card_that_is_left_mounted_by_a_desktop_harms_no_other(guest, upright, layout, name):
+    a = Card(guest, "A", layout, numbered(upright[:1]))
+    b = Card(guest, "B", layout, numbered(upright[1:2]))
+    guest.run("systemctl kill --signal=STOP dcmd")
     reader = guest.plug(a.image)
-    guest.wait_until("udisksctl mount -b /dev/sda1")
+    guest.wait_until(f"umount /media/{name}")
+    guest.run(f"udisksctl mount -b /dev/{name}; systemctl kill --signal=CONT dcmd")
     assert "safe to remove" not in wait_for_status(guest, "1 changed; still writable")
-    guest.run("systemctl unmask --runtime dcmd-mount@sda1.service")
     guest.swap(reader, b.image)
     wait_until_done(guest, b)
     guest.shut_down()

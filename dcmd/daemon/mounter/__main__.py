@@ -33,10 +33,14 @@ def start(name: str) -> None:
     with _locked(reader):
         if not (how := _how_to_mount(device)):
             return
-        if reason := _reason_to_leave(device, reader):
+        if _is_disk_in_other_use(name, reader):
+            print(f"Leaving {device} alone: its disk is in other use")
+            return
+        # Also for another's mount: after a swap, nothing else tells which card it was made for.
+        Note(medium_number(Path(device).stat().st_rdev)).save(name)
+        if reason := _reason_to_leave(device):
             print(f"Leaving {device} alone: {reason}")
             return
-        Note(medium_number(Path(device).stat().st_rdev)).save(name)
         mount_point(name).mkdir(parents=True, exist_ok=True)
         command = ["mount", *how, device]
         if subprocess.run([*command, mount_point(name)], check=False).returncode:
@@ -120,18 +124,22 @@ def _how_to_mount(device: str) -> list[str] | None:
     return ["--types", fstype, "--options", options]
 
 
-def _reason_to_leave(device: str, reader: Reader) -> str | None:
+def _reason_to_leave(device: str) -> str | None:
     if _output("findmnt", "--fstab", "--evaluate", "--source", device):
         return "it is in /etc/fstab"
     if _output("findmnt", "--source", device):
         return "it is mounted already"
-    # This is what keeps the boot disk out: it has /, /boot or swap somewhere on it.
+    return None
+
+
+def _is_disk_in_other_use(name: str, reader: Reader) -> bool:
+    """This is what keeps the boot disk out: it has /, /boot or swap somewhere on it."""
     columns = "--raw", "--noheadings", "--output=NAME,MOUNTPOINTS"
     for line in _output("lsblk", *columns, f"/dev/{reader.name}").splitlines():
-        name, _, uses = line.partition(" ")
-        if uses not in ("", str(mount_point(name))):
-            return "its disk is in other use"
-    return None
+        other, _, uses = line.partition(" ")
+        if other != name and uses not in ("", str(mount_point(other))):
+            return True
+    return False
 
 
 def _output(*command: str) -> str:

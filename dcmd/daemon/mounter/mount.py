@@ -26,7 +26,7 @@ _LIBC = ctypes.CDLL(None, use_errno=True)
 
 @dataclass(frozen=True)
 class Note:
-    """What the mounter remembers of a mount that it made."""
+    """What the mounter remembers of a volume since its card came in."""
 
     medium: int | None
     is_card: bool = False
@@ -133,10 +133,12 @@ class Mount:
         return any(volume.is_device_writable for volume in _mounts_of(self._volume.device))
 
     def _note(self) -> Note | None:
+        """Of a mount that somebody else made, it gives only the medium."""
+        if not note_file(self._name).exists():
+            return None
+        note = Note(**json.loads(note_file(self._name).read_text()))
         roots = [volume.root for volume in _mounts_of(self._volume.device)]
-        if mount_point(self._name) in roots and note_file(self._name).exists():
-            return Note(**json.loads(note_file(self._name).read_text()))
-        return None
+        return note if mount_point(self._name) in roots else Note(note.medium)
 
     def _read(self, length: int) -> bytes:
         """Read the start of the volume from the card itself, past every cache."""
