@@ -85,8 +85,12 @@ class Mount:
                 raise
         print(f"The card that was mounted from /dev/{self._name} has left its reader")
         is_news_to_kernel = medium_number(self._volume.device) == self._medium
-        must_unplug = is_news_to_kernel or self._is_writable()
-        if must_unplug:  # Unmounting a writable FAT volume writes its boot sector.
+        # A mount of the whole disk pins its first blocks in the cache, so the kernel and udev
+        # have taken the old boot sector for the new card's.
+        is_misread = self._name == self._reader.name
+        # Unmounting a writable FAT volume writes its boot sector.
+        must_unplug = is_news_to_kernel or is_misread or self._is_writable()
+        if must_unplug:
             self._reader.unplug()
         for volume in reversed(_mounts_of(self._volume.device)):
             unmount(volume.root)
