@@ -84,7 +84,7 @@ class Progress(msgspec.Struct, kw_only=True):
         elif self.state in ("done", "unmounted"):
             parts = [self.state, counted(self.done, "file" if self.step else "photo")]
         else:
-            parts = []
+            parts = [self.state] if self.state == "removed" else []
         parts += (f"{count} {name}" for name, count in counts.items() if count)
         advice = "still writable, so eject it first" if self.writable else "safe to remove"
         is_advised = self.kind != "folder" and self.is_finished

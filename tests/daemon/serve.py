@@ -16,6 +16,7 @@ from dcmd.config import load_config
 from dcmd.daemon.service import Service
 from dcmd.disk.safewrite import SafeWriter
 from dcmd.ingest import camera
+from dcmd.process.judge import Judge
 from dcmd.process.pipeline import Pipeline
 from tests.process.conftest import SkyEngine
 
@@ -35,8 +36,7 @@ def trace(path):
 def open_pipeline(config):
     if config.engine == "bayes":
         raise ModelError("no such model")
-    with mock.patch("dcmd.process.judge.load_engine", return_value=SkyEngine()):
-        return TracedPipeline(config)
+    return TracedPipeline(config, judge=Judge(config, SkyEngine()))
 
 
 def rewrite_or_fail(writer, path, *arguments, rewrite=SafeWriter.rewrite, **options):

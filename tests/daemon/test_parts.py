@@ -77,6 +77,8 @@ def test_a_card_is_safe_to_remove_only_after_work():
     card.writable = True
     assert not card.safe_to_remove
     assert str(card).endswith("2 changed; still writable, so eject it first")
+    card.state = "removed"
+    assert str(card) == "EOS (/media/sda1): removed, 2 changed"
 
 
 def test_no_daemon_is_no_status(tmp_path):
