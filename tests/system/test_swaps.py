@@ -14,6 +14,7 @@ from tests.system.cards import (
     partition_of,
     put_back,
 )
+from tests.system.guest import wait_for
 from tests.system.photos import numbered
 from tests.system.service import journal, unit_property, wait_for_status, wait_until_safe
 
@@ -84,7 +85,23 @@ print(answer.status, "" if "image" in answer.headers["Content-Type"] else answer
 
 def first_photo(guest):
     [photo] = json.loads(page(guest, "/photos?ids=1")[1])["photos"]
-    return f"/photos/1/{photo['version']}"
+    return photo
+
+
+def show_thumbnail(guest):
+    assert page(guest, f"/photos/1/{first_photo(guest)['version']}/thumbnail")[0] == 200
+
+
+def turn_on_page(guest):
+    """Return what the page has to remark, once the change is through."""
+    change = {"id": 1, "origin": first_photo(guest)["origin"], "turned": 90}
+    assert page(guest, "/changes", {"changes": [change]})[0] == 200
+
+    def finished():
+        tally = json.loads(page(guest, "/changes")[1])["tally"]
+        return not tally["left"] and tally
+
+    return wait_for(finished, "the change")["remark"]
 
 
 def start_page(guest):
@@ -200,12 +217,12 @@ def test_a_finished_card_is_written_to_only_on_request(guest, upright, fstype):
     start_page(guest)
     writes, processed = logged_writes(log), contents(image)
     assert "Read-only file system" in guest.run("touch /media/sda1/new", check=False)
-    assert page(guest, f"{first_photo(guest)}/thumbnail")[0] == 200
+    show_thumbnail(guest)
     assert guest.run("dcmd find --json /media/sda1").count("/media/sda1/DCIM") == 2
     guest.run("dcmd albums --export /root/out /media/sda1; dcmd run --dry-run /media; sync")
     assert logged_writes(log) == writes
 
-    assert page(guest, first_photo(guest), {"turn": 90})[0] == 200
+    assert not turn_on_page(guest)
     wait_until_safe(guest)
     assert safety(guest) == "0101"
     assert contents(image) != processed
@@ -227,7 +244,7 @@ def test_a_change_is_refused_if_the_reader_holds_another_card_and_has_not_said_s
     guest.plug(a.image)
     wait_until_safe(guest, "A")
     start_page(guest)
-    assert page(guest, f"{first_photo(guest)}/thumbnail")[0] == 200  # Fills the kernel's cache.
+    show_thumbnail(guest)  # Fills the kernel's cache.
     # The same serial number and size, as two cards from one camera may have.
     guest.run(f"""
         cp /share/{a.image.name} /share/twin.img
@@ -236,8 +253,7 @@ def test_a_change_is_refused_if_the_reader_holds_another_card_and_has_not_said_s
     twin = guest.share / "twin.img"
     with a.image.open("r+b") as image:
         image.write(twin.read_bytes())
-    status, text = page(guest, first_photo(guest), {"turn": 90})
-    assert (status, "left its reader" in text) == (409, True)
+    assert "left its reader" in turn_on_page(guest)
     wait_for_status(guest, "no folder DCIM")
     assert a.contents() == contents(twin)
 
