@@ -189,7 +189,7 @@ def _differences(data: bytes, codes: _Codes, starts: np.ndarray) -> np.ndarray:
     lengths, sizes = (row.take(bits >> 16).astype(np.int64) for row in codes)
     mask = (1 << sizes) - 1
     values = bits >> 32 - lengths - sizes & mask
-    return np.where(values > mask >> 1, values, values - mask)
+    return np.asarray(np.where(values > mask >> 1, values, values - mask))
 
 
 def _words(data: bytes, kind: str) -> np.ndarray:
