@@ -162,8 +162,13 @@ class Catalogue:
     def newest_examples(self, most: int) -> list[Example]:
         """The newest of each category in rotation, so that none is crowded out by another."""
         rank = "row_number() OVER (PARTITION BY category ORDER BY rowid DESC)"
-        chosen = f"SELECT rowid FROM examples ORDER BY {rank} LIMIT ?"
+        chosen = f"SELECT rowid FROM examples WHERE length(image) ORDER BY {rank} LIMIT ?"
         return self._select(Example, f"rowid IN ({chosen})", most)
+
+    def examples_without_image(self, most: int) -> list[bytes]:
+        """Their picture hashes, the newest first."""
+        waiting = self._select(Example, "NOT length(image) ORDER BY rowid DESC LIMIT ?", most)
+        return [example.picture_hash for example in waiting]
 
     def forget_examples_of(self, source_hash: bytes) -> None:
         self.connection.run(f"DELETE FROM examples WHERE {SHOWS_SOURCE}", source_hash)

@@ -186,7 +186,7 @@ class Example:
 
     picture_hash: bytes
     image: bytes
-    """A small JPEG of the picture as the person left it."""
+    """A small JPEG of the picture as the person left it. Empty until the photo is decoded."""
     is_upright: bool
     """False where the person spoke of the category alone."""
     category: str | None

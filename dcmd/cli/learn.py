@@ -17,6 +17,7 @@ from dcmd.learning import store
 from dcmd.learning.examples import make_example
 from dcmd.learning.fit import LEAST_EXAMPLES, MOST_EXAMPLES, Verdict, learn
 from dcmd.learning.reference import load_reference
+from dcmd.process.corrections import Corrections
 from dcmd.process.finding import Finder, Left
 from dcmd.process.folders import Folders
 from dcmd.vision.evidence import CATEGORIES
@@ -51,6 +52,8 @@ def command(config: Config, teach: tuple[str, Path] | None, reset: bool, forget:
             return
         if teach:
             _take_examples(catalogue, config, *teach)
+        with Corrections(config) as corrections:
+            corrections.complete_examples(MOST_EXAMPLES)
         examples = catalogue.newest_examples(MOST_EXAMPLES)
     if len(examples) < LEAST_EXAMPLES:
         click.echo(

@@ -14,19 +14,27 @@ _SHORT_SIDE = 160
 
 
 def make_example(
-    content: Content, config: Config, is_upright: bool, category: str | None
+    content: Content,
+    config: Config,
+    is_upright: bool,
+    category: str | None,
+    may_decode: bool = True,
 ) -> Example:
     """From the preview if there is one, so that a turn by hand need not read the whole file."""
     image = content.preview() if config.use_previews else None
-    if image is None:
+    if image is None and may_decode:
         image = content.pixels(_SHORT_SIDE, config.decode_memory_mb)
-    scale = min(1, _SHORT_SIDE / min(image.shape[:2]))
-    size = [min(round(side * scale), 3 * _SHORT_SIDE) for side in image.shape[1::-1]]
-    small = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
-    jpeg = cv2.imencode(".jpg", small, (cv2.IMWRITE_JPEG_QUALITY, 90))[1].tobytes()
+    jpeg = b"" if image is None else _small_jpeg(image)
     return Example(
         picture_hash=content.picture_hash, image=jpeg, is_upright=is_upright, category=category
     )
+
+
+def _small_jpeg(image: Image) -> bytes:
+    scale = min(1, _SHORT_SIDE / min(image.shape[:2]))
+    size = [min(round(side * scale), 3 * _SHORT_SIDE) for side in image.shape[1::-1]]
+    small = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+    return cv2.imencode(".jpg", small, (cv2.IMWRITE_JPEG_QUALITY, 90))[1].tobytes()
 
 
 def image_of(example: Example) -> Image:

@@ -15,13 +15,14 @@ from dcmd.learning.examples import make_example
 from dcmd.process.describing import with_category
 from dcmd.process.editor import Change, Editor
 from dcmd.process.family import Family
-from dcmd.process.folders import CHANGED, Folders
+from dcmd.process.folders import CHANGED, Folders, path_of
 from dcmd.process.history import History, recall
 from dcmd.process.outcome import Outcome
 from dcmd.process.undo import Undo
 from dcmd.process.wording import Wording
 from dcmd.vision.evidence import CATEGORIES
 
+_QUICK_TO_DECODE = 512 << 10
 _Action = Callable[[Family, History, Outcome], None]
 
 
@@ -71,7 +72,9 @@ class Corrections:
             word = category and self._wording.word(category)
             outcome.keyword = word if word in outcome.keywords else None
             if is_example and not self._dry_run:
-                self._keep_example(family, history)
+                # What a person saw on the page has just been read, and its card may soon be gone.
+                may_decode = bool(saw) or family.status.st_size <= _QUICK_TO_DECODE
+                self._keep_example(family, history, may_decode)
 
         return self._apply(path, correct, saw)
 
@@ -122,6 +125,23 @@ class Corrections:
         self._apply(path, follow_move)
         return found[0] if found else None
 
+    def complete_examples(self, most: int) -> None:
+        """Give an image to the newest examples that lack one, where the photo is at hand."""
+
+        def complete(family: Family, history: History, _: Outcome) -> None:
+            if history.picture.picture_hash in waiting:
+                waiting.remove(history.picture.picture_hash)
+                self._keep_example(family, history, may_decode=True)
+
+        waiting = self._catalogue.examples_without_image(most)
+        for picture_hash in waiting[::-1]:
+            for photo in self._catalogue.copies_of(
+                self._catalogue.picture(picture_hash).source_hash
+            ):
+                with suppress(RefusedError):
+                    if picture_hash in waiting:
+                        self._apply(path_of(photo), complete)
+
     def _with_category(
         self, photo: Photo, change: Change, history: History, category: str
     ) -> tuple[Photo, Change]:
@@ -136,7 +156,7 @@ class Corrections:
         removed = tuple(word for word in photo.removed_keywords if word not in chosen)
         return replace(with_category(photo, category), removed_keywords=removed), change
 
-    def _keep_example(self, family: Family, history: History) -> None:
+    def _keep_example(self, family: Family, history: History, may_decode: bool) -> None:
         """The correction stands even if no example can be made."""
         with suppress(DcmdError):
             self._catalogue.forget_examples_of(history.picture.source_hash)
@@ -145,7 +165,8 @@ class Corrections:
             is_upright = bool(turn_verdict and turn_verdict.upright == history.source_orientation)
             content = family.shown_under(history.photo.orientation)
             category = verdict.category if verdict else None
-            self._catalogue.save(make_example(content, self._config, is_upright, category))
+            example = make_example(content, self._config, is_upright, category, may_decode)
+            self._catalogue.save(example)
 
     def _apply(
         self, path: Path, action: _Action, saw: Photo | None = None, skips_unreadable: bool = False

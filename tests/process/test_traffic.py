@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 
 from dcmd.bench.samples import drawn_landscape, enlarged
+from dcmd.catalogue.database import Catalogue
+from dcmd.learning.examples import image_of
 from dcmd.process.undo import NOT_EXACT
 from tests import needs
 from tests.formats.jpeg.make import camera_jpeg, packet
@@ -43,8 +45,11 @@ def traffic(card, config, tmp_path):
 
 
 @needs.program("strace")
-def test_an_edit_in_place_reads_little_and_so_does_its_undo(card, image, traffic):
-    original = camera_jpeg(image, orientation=1, thumbnail=True, exif_padding=50_000, quality=98)
+@pytest.mark.parametrize("thumbnail", [True, False])
+def test_an_edit_in_place_reads_little_and_so_does_its_undo(card, image, traffic, thumbnail):
+    original = camera_jpeg(
+        image, orientation=1, thumbnail=thumbnail, exif_padding=50_000, quality=98
+    )
     (photo := card / "a.jpg").write_bytes(original)
     assert len(original) > 4 * SMALL
     for words in (["turn", "90"], ["undo"]):
@@ -100,3 +105,17 @@ def test_undo_in_place_is_exact_after_a_rename(card, image, person):
     assert header_of(moved).orientation == 6
     assert person.undo(moved).reason is None
     assert moved.read_bytes() == original
+
+
+def test_an_example_that_takes_a_decode_waits_until_it_is_wanted(card, image, person, config):
+    (photo := card / "a.jpg").write_bytes(camera_jpeg(image, orientation=1))
+    person.correct(photo, turn=90)
+    with Catalogue(config.state_dir) as catalogue:
+        away = card.rename(card.with_name("away"))
+        person.complete_examples(10)
+        assert catalogue.newest_examples(10) == []
+        away.rename(card)
+        person.complete_examples(10)
+        [example] = catalogue.newest_examples(10)
+    assert example.is_upright
+    assert image_of(example).shape[:2] == (213, 160)
