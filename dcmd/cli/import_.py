@@ -1,5 +1,6 @@
 """`dcmd import`."""
 
+import gc
 import json
 import signal
 import sys
@@ -88,6 +89,8 @@ def command(
                 tally = importer.tally
                 for result in reading.enter_context(closing(importer.run())):
                     output.show(result)
+            del importer
+            gc.collect()  # Its lists of names make room for the models.
             output.summarise(tally)
             if not dry_run and (tally.is_complete or tally.counts["copied"]):
                 _fix(destination.root, config, no_fix, jobs, as_json)
@@ -150,7 +153,7 @@ class _Output:
             others = tally.counts["skipped"] - 1
             more = f", and {others} more that --json names" if others else ""
             self.say(f"Left out: {first.source}, since {first.reason}{more}.")
-        if tally.is_complete and tally.counts["copied"] and not tally.dry_run:
+        if tally.is_safe and tally.counts["copied"]:
             self.say("dcmd has finished with the source, which can be removed.")
 
     def conclude(self, tally: Tally) -> None:

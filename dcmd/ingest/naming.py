@@ -10,6 +10,7 @@ from datetime import datetime
 from itertools import count
 from posixpath import basename, dirname, join
 
+from dcmd.disk.volumes import FAT_TYPES
 from dcmd.formats.interface import Facts
 from dcmd.formats.registry import is_photo_name
 from dcmd.ingest.copies import Found, content_of
@@ -22,6 +23,7 @@ OTHER_FILES = "Other files"
 
 _NUMBER = re.compile(r"-\d+")
 _NOT_ON_FAT = re.compile(r'[\x00-\x1f"*:<>?\\|\udc80-\udcff]')
+_LIKE_FAT = {*FAT_TYPES, "cifs", "fuseblk", "ntfs3", "smb3"}
 _LIKE_WORK_FILE = re.compile(r"^(?=\.dcmd|DCMD1-~)")
 """Recovery would delete a copy with such a name."""
 
@@ -158,7 +160,7 @@ class Names:
 
     def _safe(self, name: str) -> str:
         name = _LIKE_WORK_FILE.sub("_", name)
-        return _NOT_ON_FAT.sub("_", name) if self._destination.is_fat else name
+        return _NOT_ON_FAT.sub("_", name) if self._destination.fstype in _LIKE_FAT else name
 
     def _path(self, name: str) -> str:
         return join(self._destination.root, self._folder, name)
