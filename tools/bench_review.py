@@ -26,6 +26,7 @@ from dcmd.process.folders import Folders
 
 START = datetime(2024, 6, 1)
 SCENE_BYTES = 128
+ON_SCREEN = 40
 
 
 def record_of(path: Path) -> Photo:
@@ -35,7 +36,7 @@ def record_of(path: Path) -> Photo:
 
 
 def make_card(home: Path, photos: int) -> None:
-    """Photo 1 has 24 megapixels, and all but the first two are links to a copy of it.
+    """Photo 1 has 24 megapixels, and all beyond the first screenful are empty files.
 
     Photo 2 is progressive, with 12: about the most that is decoded whole, and so the worst case.
     """
@@ -50,7 +51,11 @@ def make_card(home: Path, photos: int) -> None:
         model = catalogue.save(record_of(folder / "A.JPG"))
         catalogue.save(record_of(folder / "B.JPG"))
         for number in range(2, photos):
-            (path := folder / f"{number:06}.JPG").hardlink_to(spare)
+            path = folder / f"{number:06}.JPG"
+            if number < ON_SCREEN:
+                path.hardlink_to(spare)
+            else:
+                path.touch()
             photo = replace(
                 model,
                 id=None,
@@ -92,8 +97,8 @@ def measure(link: str, process: Path) -> None:
     views = f"collections/{collection['id']}"
     for view in "review", "all", "keywords", "folders", "search?q=water+2024-06":
         ask(f"view: {view}", f"{views}/{view}")
-    ids = ",".join(map(str, range(1, 41)))
-    plain, progressive = ask("details of 40 photos", f"photos?ids={ids}")["photos"][:2]
+    ids = ",".join(map(str, range(1, ON_SCREEN + 1)))
+    plain, progressive = ask(f"details of {ON_SCREEN} photos", f"photos?ids={ids}")["photos"][:2]
 
     def picture(name: str, photo: dict[str, Any], kind: str) -> None:
         ask(name, f"photos/{photo['id']}/{photo['version']}/{kind}")

@@ -36,6 +36,8 @@ class Census:
         self._sightings: list[_Sighting | None] = []
         self._complete: set[_Sighting] = set()
         self._cards: set[str] = set()
+        self._sizes: list[tuple[str, int, bool]] = []
+        self._ghosts: set[str] = set()
         self.revision = 0
         """Grows whenever the catalogue changes, or a photo's file comes or goes."""
         self.collections: list[Collection] = []
@@ -80,7 +82,9 @@ class Census:
                     away=() if is_present or collection.volume else (collection.root,),
                 )
             )
-        found = _without_ghosts(catalogue, found)
+        if (sizes := [(each.id, each.photos, each.is_present) for each in found]) != self._sizes:
+            self._sizes, self._ghosts = sizes, _ghosts(catalogue, found)
+        found = [collection for collection in found if collection.id not in self._ghosts]
         return [*found, _everything(found)] if len(found) > 1 else found
 
     def _members(self) -> dict[Collection, list[Folder]]:
@@ -126,13 +130,14 @@ def _sight(folder: Folder, bases: dict[str, bytes]) -> _Sighting | None:
     return None
 
 
-def _without_ghosts(catalogue: Catalogue, found: Sequence[Collection]) -> list[Collection]:
+def _ghosts(catalogue: Catalogue, found: Sequence[Collection]) -> set[str]:
     """A card or disk with no serial number is catalogued anew at each path where it turns up."""
     kept: list[Collection] = []
     for collection in sorted(found, key=lambda collection: not collection.is_present):
-        if not (collection.away and _has_moved(catalogue, collection, kept)):
+        rivals = [other for other in kept if 2 * other.photos > collection.photos]
+        if not (collection.away and rivals and _has_moved(catalogue, collection, rivals)):
             kept.append(collection)
-    return [collection for collection in found if collection in kept]
+    return {collection.id for collection in found if collection not in kept}
 
 
 def _has_moved(catalogue: Catalogue, away: Collection, others: Sequence[Collection]) -> bool:
@@ -146,7 +151,7 @@ def _has_moved(catalogue: Catalogue, away: Collection, others: Sequence[Collecti
         for other in others:
             if (picture, path[len(other.root) :]) in places and other.holds(volume, path):
                 matches[other] += 1
-    return 2 * max(matches.values(), default=0) > len(places)
+    return 2 * max(matches.values()) > len(places)
 
 
 def _everything(parts: Sequence[Collection]) -> Collection:

@@ -1,5 +1,6 @@
 """A collection's state in words: a line for its entry, and remarks for when it is open."""
 
+import shlex
 from typing import Literal
 
 from dcmd.base.text import counted, counted_files, sized
@@ -59,8 +60,8 @@ def _absence(collection: Collection) -> str:
     if collection.kind == "everything":
         return "all of these photos are away"
     return (
-        f"these photos are no longer in {collection.where}. Put them back, or run dcmd on their"
-        " new place. If they are gone for good, “dcmd forget --missing” drops them"
+        "these photos are away. Put them back, or run dcmd on their new place. If they are gone"
+        f" for good, run “dcmd forget --missing {shlex.quote(collection.where)}”"
     )
 
 

@@ -141,7 +141,7 @@ function drawHeading({ top, section }) {
 }
 
 function amountOf({ ids: { length }, now }) {
-  if (now < length) return `${now.toLocaleString()} of ${count(length, "photo")} left`;
+  if (now < length) return `${now.toLocaleString()} of ${length.toLocaleString()} left`;
   return now > length ? `${count(now, "photo")}, ${(now - length).toLocaleString()} not shown yet` : count(now, "photo");
 }
 

@@ -8,6 +8,7 @@ import * as photos from "./photos.js";
 import { Picture } from "./picture.js";
 
 const MOST_CELLS = 600;
+const SEEN_MS = 300; // A photo that flies past has not been seen.
 const LATER = null;
 
 const root = $("#sheet");
@@ -19,6 +20,7 @@ class Cell {
   isInView = false;
   #options = null; // what each tap leads to
   #origin = null; // of the photo that the person has seen sharp
+  #timer = 0;
 
   constructor(id) {
     this.id = id;
@@ -31,20 +33,42 @@ class Cell {
     return (taps.get(this.id) ?? 0) % this.#options.length;
   }
 
+  get isSeen() {
+    return this.#origin === photos.get(this.id)?.origin;
+  }
+
   get isCorrected() {
-    return this.#origin !== null && this.#taps > 0;
+    return this.isSeen && this.#taps > 0;
   }
 
   // What Accept would ask for. Nothing is accepted unseen.
   get change() {
-    const photo = photos.get(this.id);
-    if (!photo || photo.origin !== this.#origin || !isOpen(photo)) return null;
+    if (!this.isSeen || !isOpen(photos.get(this.id))) return null;
     const turned = this.#options[this.#taps];
     return turned === LATER ? null : { id: this.id, origin: this.#origin, turned };
   }
 
   tap() {
-    if (this.#origin !== null) taps.set(this.id, this.#taps + 1);
+    if (!this.picture.shows("thumbnail")) return;
+    taps.set(this.id, this.#taps + 1);
+    this.#see();
+  }
+
+  #see() {
+    this.#timer = 0;
+    if (this.picture.shows("thumbnail")) this.#origin = photos.get(this.id).origin;
+    this.update();
+    draw();
+  }
+
+  // Call it whenever the cell may have come into view, or left it.
+  watch() {
+    if (this.isInView && !this.isSeen && this.picture.shows("thumbnail")) {
+      this.#timer ||= setTimeout(() => this.#see(), SEEN_MS);
+    } else if (this.#timer) {
+      clearTimeout(this.#timer);
+      this.#timer = 0;
+    }
   }
 
   update() {
@@ -52,7 +76,6 @@ class Cell {
     if (!photo) return;
     const turns = [photo.shown, declinedTurn(photo), ...[90, 270, 180].map((turn) => photo.shown + turn)];
     this.#options = [...new Set(turns.map((turn) => around(turn, 360))), LATER];
-    if (this.isInView && this.picture.shows("thumbnail")) this.#origin = photo.origin;
     const [state, label] = this.#state(photo);
     this.element.dataset.state = state;
     this.element.disabled = !isOpen(photo);
@@ -91,17 +114,18 @@ function draw() {
   if (!root.open) return;
   for (const cell of gallery.load()) cell.update();
   const cells = gallery.items;
-  const [ready, tapped] = [cells.filter((cell) => cell.change), cells.filter((cell) => cell.isCorrected)];
+  for (const cell of cells) cell.watch();
+  const [ready, seen, tapped] = ["change", "isSeen", "isCorrected"].map((trait) => cells.filter((cell) => cell[trait]).length);
   $("h2", root).textContent = `${count(cells.length + later.length, "photo")} to check`;
-  $("footer p", root).textContent = dotted(`${ready.length} seen`, tapped.length && `${tapped.length} tapped`);
-  $('[data-action="accept"] span', root).textContent = `Accept ${ready.length} as shown`;
-  $('[data-action="accept"]', root).disabled = !ready.length;
+  $("footer p", root).textContent = dotted(`${seen} seen`, tapped && `${tapped} tapped`);
+  $('[data-action="accept"] span', root).textContent = `Accept ${ready} as shown`;
+  $('[data-action="accept"]', root).disabled = !ready;
 }
 
 // What the person has not seen stays on the sheet.
 function accept() {
   const changes = gallery.items.map((cell) => cell.change).filter(Boolean);
-  const done = new Set([...changes.map(({ id }) => id), ...gallery.items.filter((cell) => cell.isCorrected).map(({ id }) => id)]);
+  const done = new Set(gallery.items.filter((cell) => cell.change || cell.isCorrected).map(({ id }) => id));
   const rest = gallery.items.filter(({ id, element }) => !done.has(id) && !element.disabled).map(({ id }) => id);
   for (const id of done) taps.delete(id);
   fill([...rest, ...later]);
@@ -111,11 +135,11 @@ function accept() {
 
 onAction(root, {
   accept,
-  cycle(element) {
-    const cell = gallery.itemOf(element);
-    cell.tap();
-    cell.update();
-    draw();
+  cycle: (element) => gallery.itemOf(element).tap(),
+  zoom(button) {
+    const first = gallery.items.find((cell) => cell.isInView);
+    button.ariaPressed = root.classList.toggle("large");
+    first?.element.scrollIntoView();
   },
 });
 root.addEventListener("close", () => root.open || gallery.set([]));

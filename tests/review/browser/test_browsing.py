@@ -61,7 +61,7 @@ def test_a_folder_that_is_moved_away_and_back(card, visit, screen):
         expect(page.locator(".heading").first).to_contain_text(title)
         expect(page.locator(".heading").first).to_contain_text("Away")
         expect(page.locator(".tile .badge")).to_have_text(["Away"] * 2)
-    expect(page.locator("#notice")).to_contain_text(f"no longer in {folder}")
+    expect(page.locator("#notice")).to_contain_text(f"dcmd forget --missing {folder}")
     page.mouse.move(0, 0)
     moved.rename(folder)
     expect(page.locator(".heading h2")).to_have_text(["Blurred"])

@@ -32,7 +32,7 @@ def test_from_a_doubt_to_a_corrected_file_and_back(card, visit):
     page.keyboard.press("a")
     expect(first).to_have_attribute("data-state", "checked")
     assert card.on_disk("A.JPG") == (6, {"water"})
-    expect(page.locator(".heading").first).to_contain_text("1 of 2 photos left")
+    expect(page.locator(".heading").first).to_contain_text("1 of 2 left")
     page.keyboard.type("dd")  # The second takes back dcmd's own turn.
     expect(third.locator(".badge")).to_have_text("✓ Not turned")
     expect(second).to_have_attribute("data-state", "checked")
@@ -185,6 +185,8 @@ def test_the_sheet_accepts_nothing_unseen(card, backend, gate, visit):
     press(page.get_by_label("Check all"))
     press(page.get_by_role("button", name="Accept 15 as shown"))
     expect(page.locator("#sheet h2")).to_have_text("85 photos to check")
+    press(page.get_by_label("Larger"))
+    assert page.locator(".cell").first.bounding_box()["width"] > 170
     expect(page.locator("#toast")).to_contain_text("Saving 1 of 15")
     backend.changes.stop()
 

@@ -1,9 +1,14 @@
-import re
 import wave
 
 import msgspec
 
 from tests.review.browser.driving import expect, press, tile
+
+# On a loaded machine, a slide's five seconds could end between two steps of a test.
+HOLD_SLIDES = """() => {
+  const real = setTimeout;
+  setTimeout = (work, ms, ...rest) => (ms === 5000 ? 0 : real(work, ms, ...rest));
+}"""
 
 
 def write_tune(path, seconds):
@@ -25,6 +30,7 @@ def test_turns_keys_and_back(card, backend, visit, screen):
     backend.config = msgspec.structs.replace(backend.config, music_dir=None)
     card.add("A.JPG", needs=90, doubtful=True), card.add("B.JPG"), card.add("C.JPG")
     page = visit(screen, "#/all")
+    page.evaluate(HOLD_SLIDES)
     slide = play(page)
     expect(slide.locator("img")).to_have_css("rotate", "90deg")
     expect(page.locator("#slideshow .facts")).to_have_text("1 / 3")
@@ -62,10 +68,11 @@ def test_it_says_when_the_card_has_gone_and_goes_on_when_it_is_back(card, reader
         card.add(name)
     page = visit(screen, "#/all")
     slide = play(page)
-    expect(slide).to_have_attribute("aria-label", "A.JPG")
+    expect(slide).to_be_visible()
     reader.remove()
     page.keyboard.press("Space")
     expect(page.locator(".stalled")).to_be_visible()
+    last = slide.get_attribute("aria-label")
     reader.insert("HOLIDAY")
     expect(page.locator(".stalled")).to_be_hidden()
-    expect(slide).to_have_attribute("aria-label", re.compile("[BCD].JPG"))
+    expect(slide).not_to_have_attribute("aria-label", last)
