@@ -5,6 +5,7 @@ The code for a format other than JPEG is imported when the first such file is re
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from pathlib import PurePath
 from typing import BinaryIO
 
@@ -83,6 +84,12 @@ def is_raw_name(name: str) -> bool:
 def may_have_raw_twin(name: str) -> bool:
     """Whether cameras write this format beside a RAW file. A TIFF or PNG there is an export."""
     return _HANDLED.get(_suffix(name)) in ("JPEG", "HEIC")
+
+
+def source_among(photo_names: Iterable[str]) -> str:
+    """Of photos with one stem, the one from which the others were most likely exported."""
+    kinds = ["RAW", "HEIC", "TIFF", "PNG", "JPEG"]
+    return min(photo_names, key=lambda name: kinds.index(_HANDLED[_suffix(name)]))
 
 
 def unhandled_kind(name: str) -> str | None:

@@ -11,7 +11,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Self
 
-from dcmd.formats.registry import is_photo_name, is_raw_name, may_have_raw_twin, unhandled_kind
+from dcmd.formats.registry import (
+    is_photo_name,
+    is_raw_name,
+    may_have_raw_twin,
+    source_among,
+    unhandled_kind,
+)
 from dcmd.formats.sidecar import new_sidecar_names, sidecar_names
 
 
@@ -79,9 +85,9 @@ class Companions:
         return [name for name in group if name.lower() in wanted]
 
     def _may_use(self, photo: str, sidecar: str) -> bool:
-        """NAME.xmp belongs to one photo of that stem: the RAW file, or else the first by name."""
+        """NAME.xmp belongs to one photo of that stem, and an export does not take it over."""
         rivals = self._photos_named_like(photo)
-        owner = next(filter(is_raw_name, rivals), rivals[0] if rivals else photo)
+        owner = source_among(rivals) if rivals else photo
         return photo == owner or sidecar.startswith(photo)
 
     def _photos_named_like(self, name: str) -> list[str]:
