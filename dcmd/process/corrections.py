@@ -176,13 +176,15 @@ class Corrections:
         lock = nullcontext() if self._dry_run else self._editor.writer.exclusive()
         with outcome.catching(), outcome.timing("write"), lock, self._folders.open(path) as family:
             record = self._catalogue.photo_at(*family.place.key)
+            has_work = bool(record and (record.undo or record.pending_undo))
             try:
                 content = family.content
+                has_work |= bool(content.facts.own_keywords)
+                history = recall(self._catalogue, family, record)
             except RefusedError:
-                if skips_unreadable and not (record and (record.undo or record.pending_undo)):
+                if skips_unreadable and not has_work:
                     return outcome
                 raise
-            history = recall(self._catalogue, family, record)
             now = content.content_hash, history.photo.orientation
             if saw and (saw.content_hash, saw.orientation) != now:
                 raise RefusedError(CHANGED)

@@ -3,7 +3,7 @@
 docs/memory.md gives the rules. Nothing here writes, and nothing here makes up a verdict.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
@@ -14,6 +14,7 @@ from dcmd.disk.volumes import FAT_TYPES
 from dcmd.process import identity
 from dcmd.process.describing import describe, inode_of, keywords_in, seen_after_turn, settled
 from dcmd.process.family import Family
+from dcmd.process.writes import checksum
 
 Verdict = TurnVerdict | KeywordVerdict
 
@@ -46,7 +47,11 @@ def recall(catalogue: Catalogue, family: Family, here: Photo | None) -> History:
         if before.source_hash == picture.source_hash:
             earlier = here
         elif not copies and (by_sight := identity.reencoded(family, here, before)):
-            picture, earlier, is_proven = by_sight, here, False
+            picture, earlier, is_proven = (
+                by_sight,
+                here,
+                _starts_as_written(catalogue, family, here),
+            )
     if not earlier and (earlier := identity.moved_and_changed(family, copies)):
         # Release 1 kept no inode, and none lasts on a card: nothing then speaks against a move.
         is_proven = earlier.inode in ("", inode_of(family)) or _is_on_another_disk(family, earlier)
@@ -125,21 +130,29 @@ def _since(catalogue: Catalogue, family: Family, picture: Picture, earlier: Phot
     elif removed := [word for word in earlier.keywords if word not in photo.keywords]:
         photo = replace(photo, removed_keywords=(*earlier.removed_keywords, *removed))
     if shown != before:
-        photo = _turned_outside(catalogue, photo, before, shown)
+        is_by_lead = (
+            photo.content_hash != earlier.content_hash
+            and photo.orientation == family.content.facts.orientation
+        )
+        chain = catalogue.undo_chain(photo.undo) if is_by_lead else ()
+        photo = _turned_outside(photo, before, shown, chain)
     if photo.picture_hash != earlier.picture_hash or family.has_new_twin(earlier.stamp):
         photo = replace(photo, settings="")
+    if earlier.subjects and not earlier.keywords and photo.mtime_ns != earlier.mtime_ns:
+        photo = replace(photo, settings="")  # What kept its keywords out may have gone.
     if not photo.undo and photo.outside_turn != "back":
         photo = replace(photo, original_hash=photo.content_hash, original_mtime_ns=photo.mtime_ns)
     return History(photo, picture, is_uneven=is_put_back)
 
 
-def _turned_outside(catalogue: Catalogue, photo: Photo, before: int, shown: int) -> Photo:
+def _turned_outside(photo: Photo, before: int, shown: int, chain: Iterable[UndoRecord]) -> Photo:
+    """`chain` has the edits that the turn may have brought back: none, if a sidecar made it."""
     as_found = compose(before, -photo.turned - photo.presumed_turn)
     is_back = shown == as_found
     photo = seen_after_turn(photo, turn_between(before, shown) or 0)
     photo = replace(photo, settings="", turned=0, presumed_turn=0)
     photo = replace(photo, reviewed=False, has_own_verdict=False)
-    for record in catalogue.undo_chain(photo.undo):
+    for record in chain:
         if record.turned and not record.sidecar and record.content_hash == photo.content_hash:
             # An earlier edit of dcmd's has been restored, which is still dcmd's turn.
             return replace(photo, turned=record.turned, outside_turn="other")
@@ -246,6 +259,15 @@ def _is_as_dcmd_wrote_it(catalogue: Catalogue, family: Family, picture: Picture)
     content_hash = family.content.content_hash
     records = catalogue.undo_records_of(picture.source_hash, content_hash)
     return any(record.content_hash == content_hash for record in records)
+
+
+def _starts_as_written(catalogue: Catalogue, family: Family, photo: Photo) -> bool:
+    """True of an upload that dcmd edited in place before its end had arrived."""
+    return any(
+        record.checksum == checksum(family.file, [], min(record.checksum_limit, photo.size))
+        for record in catalogue.undo_chain(photo.undo)
+        if record.checksum_limit and record.content_hash == photo.content_hash
+    )
 
 
 def _is_on_another_disk(family: Family, earlier: Photo) -> bool:

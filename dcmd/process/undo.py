@@ -36,7 +36,15 @@ class Undo:
         self._catalogue, self._editor, self._writer = catalogue, editor, editor.writer
         self._family, self._history, self._outcome = family, history, outcome
         self._photo = photo = history.photo
-        self._as_found = compose(history.source_orientation, -photo.turned)
+        as_found = compose(history.source_orientation, -photo.turned)
+        self._as_found = self._turn_behind_sidecar() or as_found
+        """How the photo would be shown if dcmd had never turned it."""
+        self._twins_turned_outside = frozenset(
+            twin.name
+            for twin in family.twins
+            if twin.orientation
+            not in (family.orientation, compose(twin.facts.orientation, photo.turned))
+        )
         self._is_known_sound = photo.written_stamp == family.lead_stamp
         self._restored: set[str] = set()
         """The files that have their original bytes, by `UndoRecord.sidecar`."""
@@ -84,6 +92,18 @@ class Undo:
             )
         is_exact = "" in self._restored or photo.content_hash == self._photo.content_hash
         self._conclude(is_exact and not needed_edit, photo.keywords)
+
+    def _turn_behind_sidecar(self) -> int | None:
+        """The lead file's orientation, if a program that knows no sidecars has changed dcmd's."""
+        content = self._family.content
+        if not self._photo.turned or content.facts.orientation == self._family.orientation:
+            return None
+        chain = [r for r in self._catalogue.undo_chain(self._photo.undo) if not r.sidecar]
+        known = {self._photo.original_hash, *(record.content_hash for record in chain)}
+        written = {compose(r.original_orientation or 1, r.turned) for r in chain if r.turned}
+        in_file = self._history.picture.in_source(content.facts.orientation)
+        is_anothers = written and in_file not in written and content.content_hash not in known
+        return in_file if is_anothers else None
 
     def _check_writable(self) -> None:
         """Refuse before the first write, so that an undo is not left half done."""
@@ -171,6 +191,7 @@ class Undo:
             keywords=(),
             add=(),
             remove=keywords_in(family, photo.keywords),
+            twins_not_to_turn=self._twins_turned_outside,
         )
         plan = plan_writes(family, goal, sidecars_only="" in self._restored, may_create=False)
         writes = [write for write in plan.writes if write.sidecar not in self._restored]

@@ -38,6 +38,7 @@ class Goal:
     """All of dcmd's, for a new sidecar."""
     add: Words
     remove: Words
+    twins_not_to_turn: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -193,6 +194,8 @@ def _plan_twin(plan: Writes, family: Family, twin: Twin, goal: Goal, may_create:
     orientation = target if shape(lead, goal.orientation) * shape(twin.facts, target) >= 0 else None
     if goal.is_new_turn and not orientation:
         plan.notes.append(f"{twin.name} is not turned, since it is shown another way")
+    if twin.name in goal.twins_not_to_turn:
+        orientation = None
     may_share = orientation == goal.orientation  # Some programs read NAME.xmp for both files.
     new = [_new_sidecar(family, twin.name, twin.facts, may_share)] if may_create else []
     for sidecar in twin.sidecars or new:

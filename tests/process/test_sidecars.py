@@ -14,7 +14,7 @@ from dcmd.process.finding import Finder
 from tests import needs
 from tests.formats.jpeg.make import bag, packet
 from tests.formats.test_sidecar import darktable, step
-from tests.process.scenes import header_of
+from tests.process.scenes import edit_elsewhere, header_of, shown
 from tests.process.shots import in_darktable, in_pillow, said_by, shoot, snapshot, turn_needed
 
 TAGGED = ("mountains",)
@@ -85,6 +85,51 @@ def test_a_later_turn_in_a_sidecar_stays(run, card, names, orientation):
     before = snapshot(card)
     assert [run(photo).turn, run(photo, again=True).turn] == [0, 0]
     assert snapshot(card) == before
+
+
+@pytest.mark.parametrize("orientation", [1, 3])
+@pytest.mark.parametrize("names", ["a.jpg", "a.tif", "a.jpg a.dng"])
+def test_a_later_turn_in_a_sidecar_outlasts_undo(run, card, person, names, orientation):
+    photo, *_ = [shoot(card / name) for name in names.split()]
+    original, sidecar = photo.read_bytes(), put(card / "a.xmp", edits())
+    run(photo)
+    sidecar.write_bytes(sidecar.read_bytes().replace(b"'6'", b"'%d'" % orientation))
+    person.undo(photo)
+    assert photo.read_bytes() == original
+    assert said_by(sidecar) == (orientation, ("Zürich",))
+
+
+def test_a_photo_that_was_turned_back_in_its_sidecar_waits_for_review(run, card):
+    photo, sidecar = shoot(card / "a.jpg"), put(card / "a.xmp", edits())
+    run(photo)
+    put(sidecar, edits())
+    assert run(photo).review
+
+
+def test_a_viewers_turn_behind_a_sidecar_outlasts_undo(run, card, person):
+    photo, sidecar = shoot(card / "a.jpg"), put(card / "a.xmp", edits())
+    run(photo)
+    edit_elsewhere(photo, turn=90)
+    person.undo(photo)
+    assert (shown(photo), said_by(sidecar)) == ((3, ()), (3, ("Zürich",)))
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.png", "a.heic"])
+def test_an_export_does_not_take_over_its_sources_sidecar(run, card, config, name):
+    source = shoot(card / name)
+    run(source, write="sidecar")
+    export = shoot(card / "a.jpg", 0)
+    assert run(export).best_turn == 0
+    with Corrections(config) as later:
+        later.undo(source)
+    assert not (card / "a.xmp").exists()
+
+
+def test_undo_has_nothing_to_do_beside_a_sidecar_that_was_always_damaged(run, card, person):
+    photo = shoot(card / "a.jpg")
+    put(card / "a.xmp", b"")
+    run(photo)
+    assert person.undo(photo).status == "unchanged"
 
 
 def test_a_turn_in_a_sidecar_stays_after_dcmd_has_tagged_it(run, card):

@@ -1,5 +1,6 @@
 """Undo restores what it can prove, and says what it has left."""
 
+import random
 import shutil
 
 import msgspec
@@ -10,7 +11,8 @@ from dcmd.config import Config
 from dcmd.disk.safewrite import SafeWriter
 from dcmd.process.corrections import Corrections
 from tests import needs
-from tests.process.scenes import edit_elsewhere, shoot, shown
+from tests.formats.jpeg.make import packet
+from tests.process.scenes import edit_elsewhere, shoot, shown, touch
 
 
 def test_two_originals_that_dcmd_made_alike_each_come_back(run, card, person, tmp_path):
@@ -129,3 +131,24 @@ def test_rotated_pixels_that_were_rated_since_are_turned_back_by_the_tag(run, ca
     with Corrections(msgspec.structs.replace(config, rotate="pixels")) as person:
         assert "not byte for byte" in person.undo(photo).reason
     assert shown(photo) == (8, ())
+
+
+@pytest.mark.parametrize(("gap", "size"), [("end", 50_000), ("end", 900_000), ("middle", 900_000)])
+def test_an_upload_that_was_turned_before_its_video_arrived(run, card, person, gap, size):
+    frames = random.Random(0).randbytes(size)
+    boxes = (b"ftypmp42", b"moov" + frames[:99], b"mdat" + frames)
+    video = b"".join((len(box) + 4).to_bytes(4) + box for box in boxes)
+    space = 'xmlns:GCamera="http://ns.google.com/photos/1.0/camera/"'
+    motion = f'{space} GCamera:MicroVideo="1" GCamera:MicroVideoOffset="{len(video)}"'
+    photo = shoot(card / "a.jpg", 90, orientation=1, xmp=packet(attributes=motion))
+    still, at = photo.read_bytes(), size // 3
+    holed = video[:at] + bytes(8192) + video[at + 8192 :]
+    photo.write_bytes(still + (holed if gap == "middle" else b""))
+    run(photo)
+    assert shown(photo) == (6, ())
+    photo.write_bytes(photo.read_bytes()[: len(still)] + video)
+    run(touch(photo))
+    assert shown(photo) == (6, ("mountains",))
+    outcome = person.undo(photo)
+    assert photo.read_bytes() == still + video
+    assert not outcome.is_incomplete
