@@ -115,7 +115,10 @@ class Editor:
 
         def report(done: int) -> None:
             sidecars = [write.path.name for write in writes[:done] if write.sidecar]
-            outcome.report_change(before.photo, after.photo, sidecars)
+            photo = after.photo
+            if not sidecars and family.content.needs_sidecar:  # Its keywords go only there.
+                photo = replace(photo, keywords=before.photo.keywords)
+            outcome.report_change(before.photo, photo, sidecars)
 
         if self._dry_run:
             report(len(writes))

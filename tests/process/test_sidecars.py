@@ -318,6 +318,15 @@ def test_a_stop_between_a_pairs_writes(run, card, person, pair, monkeypatch, err
     assert snapshot(card) == before
 
 
+def test_a_keyword_whose_sidecar_could_not_be_written_is_not_reported(run, card, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space")
+
+    monkeypatch.setattr(SafeWriter, "create", full)
+    outcome = run(shoot(card / "a.tif"))
+    assert (outcome.status, outcome.turn, outcome.keywords) == ("changed", 90, ())
+
+
 @pytest.mark.parametrize("pattern", ["*.dng", "/a.DNG"])
 def test_an_excluded_raw_gets_no_sidecar(run, card, pair, pattern):
     outcome = run(pair[0], exclude=(pattern,))
