@@ -3,22 +3,19 @@
 import re
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from hashlib import blake2b, sha256
 from typing import BinaryIO
 
 from dcmd.base.errors import RefusedError
 from dcmd.base.splice import Splice
 from dcmd.formats.extents import Extent, Reader, total_size
-from dcmd.formats.interface import Content, Edit
+from dcmd.formats.interface import SCREENSHOT, Content, Edit
 from dcmd.formats.limits import check_file_size
 from dcmd.formats.metadata import xmp
 from dcmd.formats.metadata.facts import Metadata
 from dcmd.formats.metadata.keywords import plan_keywords
 from dcmd.formats.metadata.xmp import Packet
 from dcmd.formats.splices import minimal
-
-SCREENSHOT = "it is a screenshot"
 
 _USER_COMMENT = 0x9286
 _SCREENSHOT_COMMENT = re.compile(rb"""UserComment(=["']|>(\s*<[^>]{1,80}>){0,2})Screenshot["'<]""")
@@ -68,9 +65,6 @@ class Container(Content):
         if plan_keywords(self.metadata.keyword_paths, add, remove).added or remove:
             return Edit(splices, keyword_obstacle=f"dcmd writes no keywords into {self.kind} files")
         return Edit(splices)
-
-    def protect(self, reason: str) -> None:
-        self.facts = replace(self.facts, protection=self.facts.protection or reason)
 
     def protect_marked_screenshot(self) -> None:
         """Apple's devices say so in the user comment."""

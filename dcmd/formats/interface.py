@@ -8,13 +8,15 @@ edit = content.plan_edit(orientation=6, add=["beach"])
 import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import BinaryIO, ClassVar, Protocol
 
 from dcmd.base.errors import RefusedError
 from dcmd.base.images import Image
 from dcmd.base.splice import Splice
+
+SCREENSHOT = "it is a screenshot"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,6 +107,9 @@ class Content(ABC):
 
     def __init__(self, file: BinaryIO) -> None:
         self.file = file
+
+    def protect(self, reason: str) -> None:
+        self.facts = replace(self.facts, protection=self.facts.protection or reason)
 
     @abstractmethod
     def check_complete(self) -> None:

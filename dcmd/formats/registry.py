@@ -10,7 +10,7 @@ from pathlib import PurePath
 from typing import BinaryIO
 
 from dcmd.base.errors import RefusedError
-from dcmd.formats.interface import Content
+from dcmd.formats.interface import SCREENSHOT, Content
 from dcmd.formats.jpeg.content import Jpeg
 
 
@@ -107,11 +107,14 @@ def read_content(file: BinaryIO, name: str) -> Content:
         wanted = f"a {named}" + " file" * (named == "RAW")
         raise RefusedError(f"the file is {_described(found)}not {wanted}")
     try:
-        return Jpeg(file) if found == "JPEG" else _read_container(file, name, found)
+        content = Jpeg(file) if found == "JPEG" else _read_container(file, found)
     except RefusedError as refusal:
         if found == named:
             raise
         raise RefusedError(f"it is {_described(found)}despite its name, and {refusal}") from None
+    if _SCREENSHOT_NAME.search(unicodedata.normalize("NFC", name)):
+        content.protect(SCREENSHOT)
+    return content
 
 
 def _suffix(name: str) -> str:
@@ -131,8 +134,8 @@ def _described(kind: str) -> str:
     return kind and f"{'an' if kind[0] in 'AEIOU' else 'a'} {kind} image, "
 
 
-def _read_container(file: BinaryIO, name: str, kind: str) -> Content:
-    from dcmd.formats.container import SCREENSHOT, Container
+def _read_container(file: BinaryIO, kind: str) -> Content:
+    from dcmd.formats.container import Container
     from dcmd.formats.extents import Reader
     from dcmd.formats.heif.content import Heif
     from dcmd.formats.png.content import Png
@@ -141,7 +144,4 @@ def _read_container(file: BinaryIO, name: str, kind: str) -> Content:
     from dcmd.formats.tiff.content import Tiff
 
     readers: dict[str, type[Container]] = {"HEIC": Heif, "PNG": Png, "RAW": Raw, "TIFF": Tiff}
-    content = readers["RAW" if kind == "TIFF" and has_sensor_data(Reader(file)) else kind](file)
-    if _SCREENSHOT_NAME.search(unicodedata.normalize("NFC", name)):
-        content.protect(SCREENSHOT)
-    return content
+    return readers["RAW" if kind == "TIFF" and has_sensor_data(Reader(file)) else kind](file)

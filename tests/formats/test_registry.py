@@ -59,6 +59,10 @@ def test_a_screenshot_is_known_by_its_name(name):
     assert content_of(png(SMALL), name).facts.protection == "it is a screenshot"
 
 
+def test_a_screenshot_may_be_a_jpeg():
+    assert "screenshot" in content_of(camera_jpeg(), "Screenshot_1_Gallery.jpg").facts.protection
+
+
 def test_a_jpeg_loads_no_other_formats_code(tmp_path):
     (path := tmp_path / "a.jpg").write_bytes(camera_jpeg())
     script = (

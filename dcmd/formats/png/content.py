@@ -8,8 +8,9 @@ from dcmd.base.errors import RefusedError
 from dcmd.base.images import Image
 from dcmd.base.orientation import displayed
 from dcmd.base.splice import Splice
-from dcmd.formats.container import SCREENSHOT, Container
+from dcmd.formats.container import Container
 from dcmd.formats.extents import Extent, Reader
+from dcmd.formats.interface import SCREENSHOT
 from dcmd.formats.limits import check_metadata_size, check_picture_size
 from dcmd.formats.metadata import xmp
 from dcmd.formats.metadata.exif import parse_exif
