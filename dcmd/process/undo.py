@@ -79,17 +79,17 @@ class Undo:
                 self._record_progress()
             raise
         photo = self._current()
-        # With nothing to write, another program has already taken it all back.
-        if self._outcome.status == "changed" or not (photo.keywords or photo.presumed_turn):
+        taken_back = replace(self._now(), photo=_taken_back(photo))
+        if self._outcome.status == "changed":
             source_hash = self._history.picture.source_hash
             self._catalogue.forget_examples_of(source_hash)
             verdicts = (
                 TurnVerdict(source_hash=source_hash, upright=None),
                 KeywordVerdict(source_hash=source_hash, category=None),
             )
-            self._editor.record(
-                replace(self._now(), photo=_taken_back(photo)), self._outcome, verdicts
-            )
+            self._editor.record(taken_back, self._outcome, verdicts)
+        elif not (photo.keywords or photo.presumed_turn):  # Another program has taken it all back.
+            self._editor.record(taken_back, self._outcome)
         is_exact = "" in self._restored or photo.content_hash == self._photo.content_hash
         self._conclude(is_exact and not needed_edit, photo.keywords)
 
