@@ -148,11 +148,15 @@ class Planner:
         if verdict or photo.turned or photo.presumed_turn:
             return Decision()
         decision = decide(evidence, prior, self._config.caution)
-        if decision.turn and family.turns_of_twins - {decision.turn}:
-            reason = (
-                f"not turned: it may need {decision.turn}°, but its RAW's sidecar says otherwise"
-            )
+
+        def ask(why: str) -> Decision:
+            reason = f"not turned: it may need {decision.turn}°, but {why}"
             return replace(decision, turn=0, review=True, reason=reason, suggestion=decision.turn)
+
+        if decision.turn and family.turns_of_twins - {decision.turn}:
+            return ask("its RAW's sidecar says otherwise")
+        if decision.turn and photo.keywords and not photo.undo:
+            return ask("it has dcmd's keywords from elsewhere, so someone may have turned it back")
         return decision
 
     def _with_subjects(self, photo: Photo, history: History, evidence: Evidence) -> Photo:

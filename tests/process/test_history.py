@@ -13,7 +13,7 @@ from dcmd.catalogue.scope import EVERYTHING
 from dcmd.process.missing import forget_missing
 from tests import needs
 from tests.formats.jpeg.make import camera_jpeg
-from tests.process.scenes import header_of, shoot, touch
+from tests.process.scenes import edit_elsewhere, header_of, shoot, touch
 
 
 def exiftool(path, *changes):
@@ -230,3 +230,12 @@ def test_corrections_become_examples_until_undone(run, card, person, config):
         assert [(e.is_upright, e.category) for e in catalogue.newest_examples(9)] == [(1, "water")]
         person.undo(photo)
         assert list(catalogue.newest_examples(9)) == []
+
+
+def test_a_photo_that_was_turned_back_is_not_turned_by_another_catalogue(run, card, tmp_path):
+    photo = shoot(card / "a.jpg", 90)
+    run(photo)
+    edit_elsewhere(photo, turn=270)
+    for again in (False, True):
+        outcome = run(photo, again=again, state_dir=tmp_path / "other")
+        assert (outcome.turn, outcome.review) == (0, True)
