@@ -60,8 +60,8 @@ def test_a_file_that_replaces_one_just_written_is_a_new_photo(run, card, monkeyp
     photo, other = shoot(card / "a.jpg", 90), shoot(tmp_path / "b.jpg", 270, seed=1)
     rewrite = SafeWriter.rewrite
 
-    def rewrite_and_replace(*arguments):
-        written = rewrite(*arguments)
+    def rewrite_and_replace(*arguments, **options):
+        written = rewrite(*arguments, **options)
         other.replace(photo)
         return written
 
