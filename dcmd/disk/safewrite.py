@@ -18,6 +18,8 @@ from dcmd.disk.state import check_undo_lasts, make_state_dir
 from dcmd.disk.walk import is_visible, walk
 from dcmd.disk.writers import has_writer
 
+HARD_LINKED = "it has other hard links, which an edit would change or split off"
+
 
 class SafeWriter:
     """After a kill or a cut, and `recover`, a file has all of its old bytes or all of its new.
@@ -61,7 +63,7 @@ class SafeWriter:
         if not seen.st_mode & 0o222:  # FAT shows a camera's protect flag this way.
             raise RefusedError("it is write-protected")
         if seen.st_nlink > 1:
-            raise RefusedError("it has other hard links, which an edit would change or split off")
+            raise RefusedError(HARD_LINKED)
         if not os.access(path, os.W_OK, effective_ids=True):
             path.lstat()  # Raises if it has gone.
             raise RefusedError("this user may not write to it")

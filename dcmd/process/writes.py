@@ -14,7 +14,7 @@ from dcmd.base.errors import DcmdError, RefusedError
 from dcmd.base.orientation import compose
 from dcmd.base.splice import Splice, inverse, moves_bytes, preview, spliced
 from dcmd.catalogue.records import UndoMethod, Words
-from dcmd.disk.safewrite import SafeWriter
+from dcmd.disk.safewrite import HARD_LINKED, SafeWriter
 from dcmd.formats.interface import Edit, Facts
 from dcmd.formats.registry import is_raw_name, read_content
 from dcmd.formats.sidecar import BLANK, Sidecar
@@ -117,6 +117,8 @@ def plan_writes(
             plan.twins_left.append(f"{twin.name} is left alone: {reason}")
         else:
             _plan_twin(plan, family, twin, goal, may_create)
+    if may_create and plan.writes and family.status.st_nlink > 1:
+        raise RefusedError(HARD_LINKED)  # Such a folder is often a backup, which gets no sidecar.
     for write in plan.writes:
         if write.sidecar and (reason := companion_exclusion(exclude, write.path)):
             raise RefusedError(f"its sidecar {write.path.name} is in the way: {reason}")

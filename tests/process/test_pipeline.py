@@ -230,3 +230,11 @@ def test_a_photo_is_dated_by_its_exif_or_else_by_its_name(run, card, config):
     with Catalogue(config.state_dir) as catalogue:
         dates = [(photo.taken, photo.utc_offset) for photo in catalogue.photos([1, 2])]
     assert dates == [("2024-07-14", None), ("2023-01-02T12:00:00", -210)]
+
+
+@pytest.mark.parametrize("write", ["in-place", "sidecar"])
+def test_a_hard_linked_photo_gets_no_edit_of_any_kind(run, card, tmp_path, write):
+    photo = shoot(card / "a.jpg", 90)
+    (tmp_path / "backup.jpg").hardlink_to(photo)
+    assert "hard links" in run(photo, write=write).reason
+    assert (list(card.iterdir()), header_of(photo).orientation) == ([photo], 1)
