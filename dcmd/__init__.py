@@ -3,4 +3,4 @@
 from pathlib import Path
 
 SHIPPED = Path(__file__).parent / "shipped"
-"""Holds the repository's models/, etc/ and systemd/ folders, in a checkout and in a wheel."""
+"""Holds the repository's models/ folder, in a checkout and in a wheel."""

@@ -5,7 +5,6 @@ import msgspec
 import pytest
 import yaml
 
-from dcmd import SHIPPED
 from dcmd.base.errors import DcmdError
 from dcmd.config import Config, load_config
 
@@ -20,7 +19,7 @@ def load(tmp_path):
 
 
 def test_the_shipped_file_shows_every_key_with_its_default(load):
-    shipped = (SHIPPED / "etc/dcmd.yaml").read_text()
+    shipped = (Path(__file__).parents[1] / "etc/dcmd.yaml").read_text()
     uncommented = re.sub(r"^#(?=[a-z]|  )", "", shipped, flags=re.M)
     assert load(shipped) == load(uncommented) == Config(state_dir=Path("/var/lib/dcmd"))
     settings = yaml.safe_load(uncommented)

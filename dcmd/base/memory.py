@@ -6,18 +6,32 @@ from pathlib import Path
 BASE_MB = 120
 """The daemon itself, with room for a hook and for the file being decoded."""
 
+own_limit_mb: int | None = None
+"""What the daemon holds itself to, where the kernel has no limit to offer."""
 
-def group_limit_mb() -> int | None:
-    """The limit of this process's control group: a service's MemoryMax."""
+
+def group_limit() -> str | None:
+    """A service's MemoryMax, as bytes or "max". None where the memory cgroup is off."""
     try:
         group = Path("/proc/self/cgroup").read_text().rpartition("0::/")[2].strip()
-        return int(Path("/sys/fs/cgroup", group, "memory.max").read_text()) >> 20
-    except (OSError, ValueError):
+        return Path("/sys/fs/cgroup", group, "memory.max").read_text().strip()
+    except OSError:
         return None
 
 
+def limit_mb() -> int | None:
+    limit = group_limit()
+    return int(limit) >> 20 if limit and limit.isdigit() else own_limit_mb
+
+
+def used_mb() -> int:
+    """What the kernel could not take back from this process. Code and mapped files it could."""
+    status = Path("/proc/self/status").read_bytes()
+    return sum(map(int, re.findall(rb"(?:RssAnon|RssShmem|VmSwap):\s*(\d+)", status))) >> 10
+
+
 def spare_mb() -> int:
-    """What one large job may take: half of what the machine has free, within the group's limit."""
+    """What one large job may take: half of what the machine has free, within the limit."""
     free_kb = re.findall(r"MemAvailable: *(\d+)", Path("/proc/meminfo").read_text())[0]
-    spare, limit = int(free_kb) // 2048, group_limit_mb()
+    spare, limit = int(free_kb) // 2048, limit_mb()
     return spare if limit is None else min(spare, limit - BASE_MB)

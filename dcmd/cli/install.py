@@ -1,4 +1,4 @@
-"""`dcmd install`: set up the systemd service."""
+"""`dcmd install`: fit the systemd service to the settings."""
 
 import click
 
@@ -9,20 +9,19 @@ from dcmd.daemon import install
 
 @click.command()
 @with_config
-@click.option("--uninstall", is_flag=True, help="Remove the service. Settings and catalogue stay.")
-def command(config: Config, uninstall: bool) -> None:
-    """Install and start the service, and the rule that mounts cards.
+@click.option("--no-restart", is_flag=True, help="Only write the service's drop-in files.")
+def command(config: Config, no_restart: bool) -> None:
+    """Fit the service's sandbox and memory limit to the settings, and restart it.
 
-    Run it again after an upgrade, or after adding a folder to the settings.
+    Run it after changing a folder in the settings, state_dir or decode_memory_mb. The service
+    itself comes with the Debian package, and goes with `apt remove dcmd`.
     """
     given = click.get_current_context().params
     config_file = (given["config_file"] or DEFAULT_FILE).absolute()
-    if uninstall:
-        install.uninstall(config)
-        click.echo(f"Removed the service. {config_file} and {config.state_dir} are still there.")
-        return
     options = ["--config", str(config_file)] if given["config_file"] else []
     options += ["--state-dir", str(config.state_dir)] if given["state_dir"] else []
     install.install(config, options)
-    click.echo(f"dcmd is running, with the settings in {config_file}.")
-    click.echo("Plug in a card, and follow it with `systemctl status dcmd`.")
+    if not no_restart:
+        install.restart()
+        click.echo(f"dcmd is running, with the settings in {config_file}.")
+        click.echo("Plug in a card, and follow it with `systemctl status dcmd`.")

@@ -131,6 +131,6 @@ def _systemd() -> ModuleType:
         import systemd.daemon
         import systemd.journal
     except ImportError as error:
-        raise DcmdError("under systemd, dcmd needs systemd-python: run tools/install.sh") from error
+        raise DcmdError("under systemd, dcmd needs systemd-python: see docs/install.md") from error
     module: ModuleType = systemd
     return module

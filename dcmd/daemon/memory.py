@@ -1,14 +1,20 @@
-"""Keeps the daemon within the service's memory limit."""
+"""Keeps the daemon within the service's memory limit, also where the kernel does not."""
 
 import ctypes
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import msgspec
 
-from dcmd.base.memory import BASE_MB, group_limit_mb
+from dcmd.base import memory
+from dcmd.base.memory import BASE_MB
 from dcmd.config import Config
 from dcmd.daemon import journal
 
 _LIBC = ctypes.CDLL(None)
+_CHECK_SECONDS = 0.05
 
 
 def release_free_memory() -> None:
@@ -18,7 +24,7 @@ def release_free_memory() -> None:
 
 def within_memory_limit(config: Config) -> Config:
     """Lower `decode_memory_mb` to what the service may have: a skipped photo beats a kill."""
-    if (limit_mb := group_limit_mb()) is None:
+    if memory.group_limit() is None or (limit_mb := memory.limit_mb()) is None:
         return config
     allowed = max(8, limit_mb - BASE_MB)
     if config.decode_memory_mb <= allowed:
@@ -28,3 +34,31 @@ def within_memory_limit(config: Config) -> Config:
         f"leaves room for {allowed}; `sudo dcmd install` raises the service's limit"
     )
     return msgspec.structs.replace(config, decode_memory_mb=allowed)
+
+
+@contextmanager
+def memory_guard(config: Config) -> Iterator[None]:
+    """Do what MemoryMax would, where the memory cgroup is off, as on Raspberry Pi OS.
+
+    That is to end at once: systemd starts the daemon again, and the quarantine finds the file.
+    An rlimit cannot, because it counts the stacks and buffers that libraries reserve and never use.
+    """
+    if not journal.under_systemd() or memory.group_limit() is not None:
+        yield
+        return
+    memory.own_limit_mb = BASE_MB + config.decode_memory_mb
+    done = threading.Event()
+    guard = threading.Thread(target=_end_above, args=(memory.own_limit_mb, done), name="memory")
+    guard.start()
+    try:
+        yield
+    finally:
+        done.set()
+        guard.join()
+
+
+def _end_above(limit_mb: int, done: threading.Event) -> None:
+    while not done.wait(_CHECK_SECONDS):
+        if (used_mb := memory.used_mb()) > limit_mb:
+            journal.warning(f"stopping: dcmd has taken {used_mb} MB, and its limit is {limit_mb}")
+            os._exit(1)

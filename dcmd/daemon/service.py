@@ -13,7 +13,7 @@ from dcmd.config import Config
 from dcmd.daemon import journal
 from dcmd.daemon.hook import Hook
 from dcmd.daemon.listener import Listener
-from dcmd.daemon.memory import within_memory_limit
+from dcmd.daemon.memory import memory_guard, within_memory_limit
 from dcmd.daemon.quarantine import Quarantine
 from dcmd.daemon.source import Source
 from dcmd.daemon.sources import Sources
@@ -88,7 +88,8 @@ class Service:
         if source.due <= time.monotonic():
             source.rescan_if_due()
             worker = Worker(self._pipeline, self._quarantine, announcer.ping)
-            worker.work_on(source, self._is_interrupted)
+            with memory_guard(self._config):
+                worker.work_on(source, self._is_interrupted)
             source.poll()
         if progress.state == "working" and not source.is_busy:
             announcer.announce(progress, is_news=source.finish())

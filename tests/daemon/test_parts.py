@@ -1,9 +1,7 @@
 import os
-import sys
 from pathlib import Path
 
 from dcmd.config import Cards, Config
-from dcmd.daemon import install
 from dcmd.daemon.hook import Hook
 from dcmd.daemon.inbox import CAPACITY, Inbox
 from dcmd.daemon.quarantine import Quarantine
@@ -96,24 +94,3 @@ def test_the_hook_gets_details_as_text_and_may_fail(tmp_path, capsys):
     hook.close()
     assert (tmp_path / "calls").read_text() == "$(reboot) done 1\n"
     assert "the hook failed" in capsys.readouterr().err
-
-
-def test_units_follow_the_settings():
-    config = Config(folders=(Path('/srv/100% "best" $hots'),), decode_memory_mb=100)
-    files = {f"{p.parent.name}/{p.name}": t for p, t in install.files(config, ["-x", "$a"]).items()}
-    assert sys.executable in files["system/dcmd.service"]
-    assert ' -m dcmd serve -x "$$a" --check\n' in files["system/dcmd.service"]
-    assert f"{sys.executable} -m dcmd.daemon.mounter lease" in files["system/dcmd-lease@.service"]
-    drop_in = files["dcmd.service.d/settings.conf"]
-    assert 'ReadWritePaths="-/srv/100%% \\"best\\" $hots"\nMemoryMax=220M\n' in drop_in
-
-
-def test_the_units_own_memory_limit_fits_the_default_settings():
-    limits = [
-        line
-        for text in install.files(Config(), []).values()
-        for line in text.splitlines()
-        if line.startswith("MemoryMax")
-    ]
-    assert len(limits) == 2
-    assert limits[0] == limits[1]

@@ -150,7 +150,6 @@ def test_only_a_plain_tmpfs_named_on_the_command_line_is_a_throwaway(mount, tmp_
 
 
 @needs.root
-def test_the_service_is_not_installed_with_its_state_in_ram(mount, monkeypatch):
-    monkeypatch.setattr(install, "_check_system", lambda: pytest.fail("it went on to install"))
+def test_the_service_is_not_installed_with_its_state_in_ram(mount):
     with pytest.raises(DcmdError, match="kept in RAM"):
         install.install(Config(state_dir=mount("tmpfs") / "state"), [])

@@ -7,27 +7,24 @@ import pytest
 from tests.system import image, photos
 from tests.system.guest import MEGABYTES, Guest
 
-INSTALL = "PIP_NO_INDEX=1 PIP_FIND_LINKS=/share/wheels /share/checkout/tools/install.sh"
 
-
-def offer_checkout(guest):
-    """Put what a user would have cloned, and what pip would have fetched, in /share."""
-    shutil.copytree(image.wheels(), guest.share / "wheels")
-    unwanted = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "sample-card")
-    shutil.copytree(image.REPOSITORY, guest.share / "checkout", symlinks=True, ignore=unwanted)
+@pytest.fixture(scope="session")
+def package(tmp_path_factory):
+    if not os.environ.get("DCMD_SYSTEM_TESTS"):
+        pytest.skip("set DCMD_SYSTEM_TESTS=1 to run the tests in QEMU, which need root")
+    return image.package(tmp_path_factory.mktemp("package"))
 
 
 @pytest.fixture(scope="session")
-def installed(tmp_path_factory):
-    """A saved guest, in which the documented command has taken a fresh Debian to a service."""
-    if not os.environ.get("DCMD_SYSTEM_TESTS"):
-        pytest.skip("set DCMD_SYSTEM_TESTS=1 to run the tests in QEMU, which need root")
+def installed(package, tmp_path_factory):
+    """A saved guest: a fresh Debian that has had the package installed, and has booted."""
     folder = tmp_path_factory.mktemp("installed")
-    with closing(Guest(image.debian(), folder)) as guest:
-        offer_checkout(guest)
-        guest.run(INSTALL)
+    root = image.copy_tree(image.debian(), folder)
+    image.run_in(root, "apt-get install -y /mnt/*.deb", package)
+    with closing(Guest(image.make_disk(root), folder / "guest")) as guest:
+        guest.run("systemctl start dcmd")
         guest.save()
-    yield folder
+    yield folder / "guest"
     shutil.rmtree(folder)
 
 
@@ -48,7 +45,7 @@ def guest(installed, tmp_path, megabytes):
 
 
 @pytest.fixture(scope="session")
-def samples(installed, shared, tmp_path_factory):
+def samples(package, shared, tmp_path_factory):
     return photos.samples(shared, tmp_path_factory.mktemp("samples"))
 
 

@@ -20,7 +20,7 @@ _KERNEL_OPTIONS = "root=/dev/vda rw console=ttyS0 quiet mitigations=off usb_stor
 class Guest:
     """`folder` holds the disk and the console's log. Its subfolder share/ is /share in there."""
 
-    def __init__(self, debian, folder, saved=None, megabytes=MEGABYTES):
+    def __init__(self, debian, folder, saved=None, megabytes=MEGABYTES, kernel_options=""):
         """Boot a fresh Debian, or start from the folder of a guest that was saved.
 
         That one resumes where it was, unless the size of the memory differs. Then it boots.
@@ -46,7 +46,7 @@ class Guest:
             -chardev socket,id=remote,fd={fds[0]} -device virtserialport,chardev=remote,name=remote
             -chardev socket,id=monitor,fd={fds[1]} -mon monitor,mode=control""".split()
         command += ["-kernel", debian / "vmlinuz", "-initrd", debian / "initrd"]
-        command += ["-append", _KERNEL_OPTIONS]
+        command += ["-append", f"{_KERNEL_OPTIONS} {kernel_options}"]
         command += ["-snapshot"] * bool(saved) + ["-incoming", "defer"] * bool(resumes)
         environment = os.environ | {"TMPDIR": str(folder)}
         self._qemu = subprocess.Popen(command, cwd=folder, pass_fds=fds, env=environment)

@@ -10,10 +10,15 @@ import sys
 import tomllib
 from pathlib import Path
 
+from tools.deb import build as deb
+from tools.deb import bundle
+
 REPOSITORY = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ.get("DCMD_GUEST_CACHE") or Path.home() / ".cache/dcmd-guest")
+OLD_RELEASE = "d2e1ac3"
+"""The commit of 1.1.0, the last release that a script installed."""
 
-# The guest has no network, so what tools/install.sh would fetch with apt is there already.
+# The guest has no network, so what dcmd's package and release 1.1.0 need is there already.
 PACKAGES = """linux-image-amd64 initramfs-tools zstd kmod systemd-sysv udev dbus udisks2 acl
     dosfstools exfatprogs python3-venv python3-systemd libjpeg-turbo-progs""".split()  # noqa: SIM905
 NOT_WANTED = """apt-daily.timer apt-daily-upgrade.timer dpkg-db-backup.timer e2scrub_all.timer
@@ -69,17 +74,67 @@ def cached(name, key, build):
 
 
 def debian():
-    """A folder with vmlinuz, initrd, root.img, and the guest's Python version in python.txt."""
-    return cached("debian", (PACKAGES, NOT_WANTED, FILES), _build_debian)
+    """A folder with vmlinuz, initrd, the tree root/, and its Python's version in python.txt."""
+    return cached("system", (PACKAGES, NOT_WANTED, FILES), _build_debian)
 
 
-def wheels():
-    """A folder with every wheel that pip needs to build and install dcmd in the guest."""
-    project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())
+def package(folder):
+    """Build the checkout's Debian package in `folder`. Only the wheels come from the cache."""
+    wanted = bundle.requirements(deb.PROJECT)
+    key = wanted, Path(bundle.__file__).read_text()
+    fetched = cached("bundle", key, lambda into: bundle.fetch(wanted, "amd64", into))
+    return deb.build("amd64", fetched, folder, fast=True)
+
+
+def old_release():
+    """A folder whose tree root/ has release 1.1.0, as its own script installed it."""
+    return cached("release", (debian().name, OLD_RELEASE), _install_old_release)
+
+
+def copy_tree(source, folder):
+    subprocess.run(["cp", "--archive", source / "root", folder], check=True)
+    return folder / "root"
+
+
+def run_in(root, script, *files):
+    """Run a script in a tree, many times faster than a guest would. `files` lie in /mnt."""
+    for file in files:
+        shutil.copy(file, root / "mnt")
+    command = ["unshare", "--fork", "--pid", "--mount-proc", f"--root={root}", "sh", "-ec", script]
+    environment = {"PATH": "/usr/local/bin:/usr/sbin:/usr/bin", "SYSTEMD_OFFLINE": "1"}
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    result = subprocess.run(command, env=environment, text=True, **streams)
+    for file in files:
+        (root / "mnt" / file.name).unlink()
+    assert result.returncode == 0, f"`{script}` ended with {result.returncode}:\n{result.stdout}"
+    return result.stdout
+
+
+def make_disk(root):
+    """Turn a tree into a disk, and return the folder that a `Guest` can boot from."""
+    subprocess.run(["mkfs.ext4", "-q", "-d", root, root.with_suffix(".img"), "3G"], check=True)
+    shutil.rmtree(root)
+    for name in ("vmlinuz", "initrd"):
+        shutil.copy(debian() / name, root.parent)
+    return root.parent
+
+
+def _install_old_release(folder):
+    root = copy_tree(debian(), folder)
+    source = root / "mnt/old"
+    source.mkdir()
+    archive = subprocess.check_output(["git", "-C", REPOSITORY, "archive", OLD_RELEASE])
+    subprocess.run(["tar", "-C", source, "-x"], input=archive, check=True)
+    project = tomllib.loads((source / "pyproject.toml").read_text())
     wanted = project["build-system"]["requires"] + project["project"]["dependencies"]
     wanted += ["--only-binary=:all:", "--python-version", (debian() / "python.txt").read_text()]
-    download = [sys.executable, "-m", "pip", "download", "--quiet", *wanted, "--dest"]
-    return cached("wheels", wanted, lambda folder: subprocess.run([*download, folder], check=True))
+    download = [sys.executable, "-m", "pip", "download", "--quiet", "--dest", source / "wheels"]
+    subprocess.run([*download, *wanted], check=True)
+    script = """
+        mkdir -p /run/systemd/system; ln -s /bin/true /usr/local/bin/udevadm
+        PIP_NO_INDEX=1 PIP_FIND_LINKS=/mnt/old/wheels /mnt/old/tools/install.sh
+        rm -r /mnt/old /run/systemd/system /usr/local/bin/udevadm"""
+    run_in(root, script)
 
 
 def _build_debian(folder):
@@ -108,5 +163,3 @@ def _build_debian(folder):
     shutil.copy(next(root.glob("boot/initrd.img-*")), folder / "initrd")
     python = (root / "usr/bin/python3").readlink().name.removeprefix("python")
     (folder / "python.txt").write_text(python)
-    subprocess.run(["mkfs.ext4", "-q", "-d", root, folder / "root.img", "3G"], check=True)
-    shutil.rmtree(root)

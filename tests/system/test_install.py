@@ -2,8 +2,7 @@
 
 import re
 
-from tests.system.conftest import INSTALL, offer_checkout
-from tests.system.service import configure, journal, unit_property, wait_for_status
+from tests.system.service import configure, unit_property, wait_for_status
 
 
 def test_the_units_are_sound_and_sandboxed(guest):
@@ -46,7 +45,7 @@ def test_the_watchdog_notices_a_stuck_worker(guest, upright):
     (guest.share / "photo").write_bytes(upright[0])
     configure(guest, {"folders": ["/var/lib/dcmd/in"]})
     guest.run("""
-        mkdir /var/lib/dcmd/in /etc/systemd/system/dcmd.service.d
+        mkdir /var/lib/dcmd/in
         printf '[Service]\nWatchdogSec=30\n' > /etc/systemd/system/dcmd.service.d/quick.conf
         systemctl daemon-reload; systemctl restart dcmd
         exec 4> /var/lib/dcmd/edit.lock; flock 4
@@ -55,23 +54,3 @@ def test_the_watchdog_notices_a_stuck_worker(guest, upright):
         rm /etc/systemd/system/dcmd.service.d/quick.conf; systemctl daemon-reload""")
     guest.wait_until("! cmp /share/photo /var/lib/dcmd/in/a.jpg")
     assert unit_property(guest, "NRestarts") != "0"
-
-
-def test_upgrade_keeps_the_settings_and_uninstall_leaves_only_the_users_data(guest):
-    offer_checkout(guest)
-    with (guest.share / "checkout/dcmd/__init__.py").open("a") as source:
-        source.write("# the next release\n")
-    configure(guest, {"decode_memory_mb": 80})
-    old_pid = unit_property(guest, "MainPID")
-    guest.run("systemctl reload dcmd")
-    guest.wait_until("journalctl -t dcmd | grep -q reloaded")
-    guest.run(INSTALL)
-    assert "leaves room for 64" in journal(guest, "-p warning")[0]["MESSAGE"]
-    guest.run("grep 'next release' /opt/dcmd/lib/*/site-packages/dcmd/__init__.py")
-    assert unit_property(guest, "MainPID") not in ("0", old_pid)
-    assert unit_property(guest, "MemoryMax") == str(200 << 20)
-
-    guest.run("/share/checkout/tools/install.sh --uninstall")
-    assert unit_property(guest, "LoadState") == "not-found"
-    assert guest.run("find /etc /opt /usr/local -name '*dcmd*'") == "/etc/dcmd.yaml\n"
-    guest.run("grep 80 /etc/dcmd.yaml; test -f /var/lib/dcmd/catalogue.sqlite")

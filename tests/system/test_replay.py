@@ -14,7 +14,7 @@ from tests.system.guest import copy_sparse
 
 FOLDER = "DCIM/100CANON"
 ABSENT = "absent"
-PYTHON = "/opt/dcmd/bin/python"
+PYTHON = "/usr/lib/dcmd/bin/python"
 
 
 class Scenario:

@@ -1,0 +1,46 @@
+import subprocess
+import sys
+
+import pytest
+
+from dcmd.base import memory
+from dcmd.config import Config
+from dcmd.daemon import journal
+from dcmd.daemon.memory import memory_guard, within_memory_limit
+
+GREEDY = """
+import mmap, sys, time
+from dcmd.base import memory
+from dcmd.config import Config
+from dcmd.daemon import journal
+from dcmd.daemon.memory import memory_guard
+
+memory.group_limit, journal.under_systemd, journal.warning = lambda: None, lambda: True, print
+with memory_guard(Config(decode_memory_mb=8)):
+    reserved = mmap.mmap(-1, 300 << 20)
+    time.sleep(0.2)
+    print("reserved")
+    taken = b"x" * (150 << 20)
+    time.sleep(60)
+"""
+
+
+def test_without_the_cgroup_the_daemon_ends_when_it_uses_too_much():
+    result = subprocess.run([sys.executable, "-u", "-c", GREEDY], capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (1, "")
+    assert result.stdout.startswith("reserved\nstopping: dcmd has taken")
+    assert result.stdout.endswith("its limit is 128\n")
+
+
+@pytest.mark.parametrize(
+    ("group", "limit", "decode"),
+    [(None, 10_120, 10_000), ("max", None, 10_000), (str(200 << 20), 200, 80)],
+)
+def test_the_limit_is_the_kernels_or_else_the_daemons_own(monkeypatch, group, limit, decode):
+    monkeypatch.setattr(memory, "group_limit", lambda: group)
+    monkeypatch.setattr(memory, "own_limit_mb", None)
+    config = Config(decode_memory_mb=10_000)
+    assert within_memory_limit(config).decode_memory_mb == decode
+    monkeypatch.setattr(journal, "under_systemd", lambda: True)
+    with memory_guard(config):
+        assert memory.limit_mb() == limit

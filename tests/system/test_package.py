@@ -1,0 +1,126 @@
+"""The Debian package: taking over from release 1.1.0, upgrading, removing and purging."""
+
+import shutil
+import subprocess
+from contextlib import closing
+
+import pytest
+
+from tests.system import image
+from tests.system.cards import contents, make_card
+from tests.system.guest import Guest
+from tests.system.image import run_in
+from tests.system.photos import enlarged, numbered
+from tests.system.service import configure, journal, pull, unit_property, wait_until_safe
+
+INSTALL = "apt-get install -y --reinstall /mnt/*.deb"
+FETCH = """python3 -c "import urllib.request as u; print(u.urlopen('{}').status)" """
+PAGE = "http://127.0.0.1:8765/"
+
+
+@pytest.fixture
+def old_root(package, tmp_path):
+    """A tree in which release 1.1.0 is installed."""
+    root = image.copy_tree(image.old_release(), tmp_path)
+    yield root
+    shutil.rmtree(root, ignore_errors=True)
+
+
+def test_lintian_finds_no_error_that_is_not_explained(package):
+    command = ["lintian", "--fail-on=error", "--tag-display-limit=5", package]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+def test_a_small_pi_from_release_1_1_0_to_the_purge(package, old_root, sideways, upright, tmp_path):
+    run_in(old_root, "echo 'caution: low' >> /etc/dcmd.yaml; systemctl enable dcmd-review")
+    settings = (old_root / "etc/dcmd.yaml").read_text()
+    disk, as_on_a_pi = image.make_disk(old_root), "cgroup_disable=memory"
+    with closing(Guest(disk, tmp_path / "guest", kernel_options=as_on_a_pi)) as guest:
+        old_photos = numbered(sideways[:3])
+        old_card = make_card(guest, "old", "vfat", old_photos, label="OLD")
+        reader = guest.plug(old_card)
+        assert "changed" in wait_until_safe(guest, "OLD")
+        edited = contents(old_card)
+
+        guest.run(f"apt-get install -y {guest.put(package)}")
+        assert guest.run("cat /etc/dcmd.yaml") == settings
+        assert guest.run("find /opt /usr/local -name '*dcmd*'; dcmd --version").startswith("dcmd,")
+        assert guest.run("systemctl is-enabled dcmd dcmd-review") == "enabled\n" * 2
+        wait_until_safe(guest, "OLD")
+        guest.run("dcmd undo /media/sda1/DCIM")
+        wait_until_safe(guest, "OLD")
+        pull(guest, reader)
+        assert edited != contents(old_card) == old_photos
+
+        # The daemon, the page and a lesson at once, with no cgroup and no swap.
+        assert "memory" not in guest.run("cat /sys/fs/cgroup/cgroup.controllers")
+        examples = {f"Examples/{n}.jpg": photo for n, photo in enumerate(upright[:12])}
+        photos = numbered([enlarged(sideways[3], 4000, 3000), *sideways[4:8]])
+        guest.plug(make_card(guest, "new", "exfat", photos | examples))
+        guest.wait_until(f"test -d /media/sda1/Examples && {FETCH.format(PAGE)}")
+        assert "12 examples" in guest.run("dcmd learn --category trips /media/sda1/Examples")
+        assert "5 photos" in wait_until_safe(guest)
+        assert guest.run(FETCH.format(PAGE)) == "200\n"
+        print(guest.run("grep -hE 'Name|HWM|RssAnon' /proc/[0-9]*/status | grep -A2 dcmd"))
+        assert "Out of memory" not in guest.run("dmesg")
+        restarts = guest.run("systemctl show --value -p NRestarts dcmd dcmd-review")
+        assert restarts.split() == ["0", "0"]
+
+        guest.run("apt-get remove -y dcmd")
+        assert not guest.run("systemctl list-units --state=active,failed --no-legend 'dcmd*'")
+        assert not guest.run("ls /media; find /usr -name '*dcmd*'")
+        assert guest.run("cat /etc/dcmd.yaml") == settings
+        assert "/var/lib/dcmd stays" in guest.run("apt-get purge -y dcmd")
+        assert not guest.run("find /etc /opt /var/lib/systemd -name '*dcmd*'")
+        guest.run("test -s /var/lib/dcmd/catalogue.sqlite")
+
+
+def test_an_upgrade_restarts_the_service_and_fits_it_to_the_settings(guest, package, sideways):
+    configure(guest, {"decode_memory_mb": 80})
+    old_pid = unit_property(guest, "MainPID")
+    guest.run("systemctl reload dcmd")
+    guest.wait_until("journalctl -t dcmd | grep -q reloaded")
+    assert "leaves room for 64" in journal(guest, "-p warning")[0]["MESSAGE"]
+    guest.run(f"apt-get install -y --reinstall {guest.put(package)}")
+    assert unit_property(guest, "MainPID") not in ("0", old_pid)
+    assert unit_property(guest, "MemoryMax") == str(200 << 20)
+    guest.plug(make_card(guest, "card", "vfat", numbered(sideways[:1])))
+    assert "1 changed" in wait_until_safe(guest)
+
+
+def test_a_dead_venv_goes_and_what_the_user_chose_stays(package, old_root):
+    script = r"""
+        mkdir -p /run/systemd/system /opt/dcmd/state; ln -s /bin/true /usr/local/bin/udevadm
+        echo 'folders: [/srv/in]' > '/srv/my 100%.yaml'
+        dcmd install --config '/srv/my 100%.yaml' --state-dir /opt/dcmd/state
+        rm -r /run/systemd/system; systemctl disable dcmd
+        touch /opt/dcmd/bin/card-led /opt/dcmd/state/catalogue.sqlite
+        mv /opt/dcmd/lib/python3.* /opt/dcmd/lib/python3.9; ! dcmd --version"""
+    run_in(old_root, script)
+    run_in(old_root, INSTALL, package)
+    left = run_in(old_root, "find /opt/dcmd ! -type d; find /usr/local -name '*dcmd*'").split()
+    assert sorted(left) == ["/opt/dcmd/bin/card-led", "/opt/dcmd/state/catalogue.sqlite"]
+    assert run_in(old_root, "systemctl is-enabled dcmd || true") == "disabled\n"
+    drop_in = (old_root / "etc/systemd/system/dcmd.service.d/10-settings.conf").read_text()
+    options = '--config "/srv/my 100%%.yaml" --state-dir /opt/dcmd/state'
+    assert f"\nExecStart=/usr/bin/dcmd serve {options}\n" in drop_in
+    assert "\nReadWritePaths=-/srv/in\n" in drop_in
+    # Nobody had changed this one, so it gets the new explanations.
+    assert (
+        run_in(old_root, "cat /etc/dcmd.yaml*") == (image.REPOSITORY / "etc/dcmd.yaml").read_text()
+    )
+
+
+def test_settings_survive_a_failed_install_and_a_wrong_one_does_not_fail_it(package, old_root):
+    (old_root / "etc/dcmd.yaml").write_text("caution: wild\n")
+    no_room = "mkdir /usr/lib/dcmd; mount -t tmpfs -o size=1M full /usr/lib/dcmd"
+    assert "No space left" in run_in(old_root, f"{no_room}; ! {INSTALL}", package)
+    assert run_in(old_root, "cat /etc/dcmd.yaml*; dcmd --version").endswith("1.1.0\n")
+    assert (old_root / "etc/dcmd.yaml").read_text() == "caution: wild\n"
+
+    run_in(old_root, "dpkg --unpack /mnt/*.deb", package)  # As a power cut would leave it.
+    assert "ConditionPathExists=!" in run_in(old_root, "cat /etc/systemd/system/dcmd.service.d/*")
+    assert 'caution is "wild"' in run_in(old_root, "dpkg --configure -a")
+    assert (old_root / "etc/dcmd.yaml").read_text() == "caution: wild\n"
+    assert not list(old_root.glob("etc/systemd/system/*/installing.conf"))
