@@ -62,7 +62,7 @@ class Reader:
 
 def _write(attribute: Path, value: str) -> None:
     try:
-        attribute.write_text(value)
+        attribute.write_text(f"{value}\n")  # The SCSI state is refused without it.
     except OSError:
         if attribute.exists():
             raise
