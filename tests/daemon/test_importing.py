@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from dcmd.daemon.mounter import __main__ as mounter
 from dcmd.daemon.status import read_status
 from tests import needs
 from tests.ingest.conftest import contents, fill
@@ -130,3 +131,18 @@ def test_the_hook_runs_after_each_batch_of_a_watched_folder(daemon):
         shoot(daemon.folder / f"{number}.jpg", seed=number)
         calls = hooked(daemon, f"folder {number}")
     assert calls == ["folder 0", "folder 1", "folder 2"]
+
+
+def test_only_the_backup_disk_is_mounted_for_writing(tmp_path, monkeypatch):
+    def how(fstype, label, settings):
+        (tmp_path / "dcmd.yaml").write_text(settings)
+        lsblk = {"--output=FSTYPE": fstype, "--output=LABEL": label}
+        monkeypatch.setattr(mounter, "_output", lambda *command: lsblk[command[-1]])
+        words = mounter._how_to_mount("/dev/sda1")
+        return words and ("ro" if "ro" in words[-1].split(",") else "rw")
+
+    monkeypatch.setattr("dcmd.config.DEFAULT_FILE", tmp_path / "dcmd.yaml")
+    volumes = [("vfat", "CARD"), ("vfat", "MY DISK"), ("ext4", "My disk"), ("ext4", "rootfs")]
+    assert [how(*v, "import: {disk: My Disk/Photos}") for v in volumes] == ["ro", "rw", "rw", None]
+    assert [how(*v, "import: {folder: /srv}") for v in volumes] == ["ro", "ro", None, None]
+    assert [how(*v, "") for v in volumes] == ["rw", "rw", None, None]

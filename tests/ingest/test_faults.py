@@ -1,10 +1,12 @@
 """Whatever goes wrong, no half file stays, nothing is called safe, and the next import goes on."""
 
 import errno
+import fcntl
 import os
 import random
 import shutil
 import subprocess
+import sys
 import threading
 from contextlib import contextmanager
 
@@ -154,6 +156,35 @@ def test_an_unmount_halts_it_and_fills_no_mount_point(card, dest, take, pulled, 
         assert not tally.is_safe and "pulled out" in tally.verdict
         assert contents(dest / DAY).items() <= FILES.items()
         assert pulled == "card" or not any(dest.iterdir())
+
+
+@needs.root
+@needs.program("mkfs.ext4")
+def test_what_was_reported_outlasts_a_cut_of_an_ext4_disk(card, dest, take, tmp_path):
+    def cut():
+        """EXT4_IOC_SHUTDOWN with NOLOGFLUSH drops all that has not reached the disk."""
+        fcntl.ioctl(fd := os.open(dest, os.O_RDONLY), 0x8004587D, (2).to_bytes(4, sys.byteorder))
+        os.close(fd)
+
+    chance, image = random.Random(0), tmp_path / "disk.img"
+    files = {f"{number}.MOV": chance.randbytes(50_000) for number in range(60)}
+    subprocess.run(["mkfs.ext4", "-q", image, "20M"], check=True)
+    fill(card, files)
+    dest.mkdir()
+    reported = set()
+    for size in [*(chance.randrange(1, 600_000) for _ in range(4)), None, None]:
+        subprocess.run(["mount", "-o", "loop", image, dest], check=True)
+        try:
+            named = {name: data for name, data in contents(dest / DAY).items() if name[0] != "."}
+            assert reported <= named.keys() and named.items() <= files.items()
+            tally = take(card, tick=once_at(size, cut)) if size else take(card)
+            reported = {name for name, result in tally.results.items() if result.target}
+            assert tally.is_safe == (not size)
+            if not size:
+                assert contents(dest / DAY) == files
+                cut()
+        finally:
+            subprocess.run(["umount", dest], check=True)
 
 
 def test_a_mount_point_without_its_disk_is_refused(tmp_path, config, monkeypatch):
