@@ -151,6 +151,15 @@ class Guest:
         drive = {"node-name": self._drives.pop(reader)}
         wait_for(lambda: "return" in self._send("blockdev-del", drive), "the yank")
 
+    def plug_camera(self, folder):
+        """Connect a device that offers `folder` over MTP, and would let it be written to."""
+        name = next(self._names)
+        self._ask("device_add", driver="usb-mtp", id=name, rootdir=str(folder), readonly=False)
+        return name
+
+    def unplug_camera(self, name):
+        self._ask("device_del", id=name)
+
     def _add_drive(self, image, log=None, locked=False, writes_fail=False):
         name = next(self._names)
         drive = {"driver": "file", "filename": str(image), "cache": {"no-flush": True}}
