@@ -30,6 +30,12 @@ def used_mb() -> int:
     return sum(map(int, re.findall(rb"(?:RssAnon|RssShmem|VmSwap):\s*(\d+)", status))) >> 10
 
 
+def obtainable_mb() -> int:
+    """The most that this process could hold before the machine runs out, swap included."""
+    free = re.findall(r"(?:MemAvailable|SwapFree): *(\d+)", Path("/proc/meminfo").read_text())
+    return used_mb() + (sum(map(int, free)) >> 10)
+
+
 def spare_mb() -> int:
     """What one large job may take: half of what the machine has free, within the limit."""
     free_kb = re.findall(r"MemAvailable: *(\d+)", Path("/proc/meminfo").read_text())[0]

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 from tqdm import tqdm
 
+from dcmd.base import memory
 from dcmd.base.errors import DcmdError
 from dcmd.base.text import printable
 from dcmd.catalogue.database import Catalogue
@@ -26,6 +27,7 @@ from dcmd.vision.fused import FusedEngine
 # Photo managers split keywords at | / , and ;
 _NAME = re.compile(r"[^|/,;]{1,60}")
 _MOST_FROM_A_FOLDER = 100
+_NEEDED_MB = 80  # Apart from library code.
 
 
 @click.command("learn")
@@ -50,6 +52,7 @@ def command(config: Config, teach: tuple[str, Path] | None, reset: bool, forget:
                 catalogue.forget_all_examples()
             click.echo("dcmd now uses the shipped models alone.")
             return
+        _check_memory()
         if teach:
             _take_examples(catalogue, config, *teach)
         with Corrections(config) as corrections:
@@ -69,6 +72,15 @@ def command(config: Config, teach: tuple[str, Path] | None, reset: bool, forget:
         f" {verdict.errors_before} as shipped, {verdict.errors_after} after learning."
     )
     click.echo(_conclusion(verdict))
+
+
+def _check_memory() -> None:
+    """With too little, a board would hang for many minutes before the kernel ends something."""
+    if (free_mb := memory.obtainable_mb()) < _NEEDED_MB:
+        raise DcmdError(
+            f"learning takes {_NEEDED_MB} MB of memory, and {free_mb} MB are free: wait until the"
+            " card is done, and stop the review page, as with `sudo systemctl stop dcmd-review`"
+        )
 
 
 def _take_examples(catalogue: Catalogue, config: Config, name: str, folder: Path) -> None:

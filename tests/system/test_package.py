@@ -53,16 +53,16 @@ def test_a_small_pi_from_release_1_1_0_to_the_purge(package, old_root, sideways,
         pull(guest, reader)
         assert edited != contents(old_card) == old_photos
 
-        # The daemon, the page and a lesson at once, with no cgroup and no swap.
+        # With no cgroup and no swap, there is room beside the daemon for the page or a lesson.
         assert "memory" not in guest.run("cat /sys/fs/cgroup/cgroup.controllers")
-        examples = {f"Examples/{n}.jpg": photo for n, photo in enumerate(upright[:12])}
+        examples = {f"Examples/{n}.jpg": photo for n, photo in enumerate(upright[:5])}
         photos = numbered([enlarged(sideways[3], 4000, 3000), *sideways[4:8]])
         guest.plug(make_card(guest, "new", "exfat", photos | examples))
-        guest.wait_until(f"test -d /media/sda1/Examples && {FETCH.format(PAGE)}")
-        assert "12 examples" in guest.run("dcmd learn --category trips /media/sda1/Examples")
         assert "5 photos" in wait_until_safe(guest)
-        assert guest.run(FETCH.format(PAGE)) == "200\n"
-        print(guest.run("grep -hE 'Name|HWM|RssAnon' /proc/[0-9]*/status | grep -A2 dcmd"))
+        guest.wait_until(FETCH.format(PAGE))
+        learn = "dcmd learn --category trips /media/sda1/Examples"
+        assert "stop the review page" in guest.run(learn, check=False)
+        assert "5 examples" in guest.run(f"systemctl stop dcmd-review; {learn}")
         assert "Out of memory" not in guest.run("dmesg")
         restarts = guest.run("systemctl show --value -p NRestarts dcmd dcmd-review")
         assert restarts.split() == ["0", "0"]
