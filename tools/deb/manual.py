@@ -58,8 +58,9 @@ def _page(context: click.Context, version: str) -> str:
         # click's mark for lines that must stay as they are.
         lines += [".PP", *([".nf", text, ".fi"] if paragraph.startswith("\b") else [text])]
     lines.append(".SH OPTIONS")
-    for record in filter(None, (p.get_help_record(context) for p in command.get_params(context))):
-        lines += [".TP", rf"\fB{_text(record[0])}\fR", _text(record[1])]
+    for parameter in command.get_params(context):
+        if (record := parameter.get_help_record(context)) and record[1]:
+            lines += [".TP", rf"\fB{_text(record[0])}\fR", _text(record[1])]
     if children := list(_contexts(command, context.command_path, None))[1:]:
         lines.append(".SH COMMANDS")
         for child in children:
