@@ -14,7 +14,7 @@ from dcmd.base.images import TURNS, Floats, turned
 from dcmd.learning.reference import Sample, save_reference
 from dcmd.training.leeway import fit_leeways
 from dcmd.training.photos import Photo
-from dcmd.training.thresholds import PRECISION, Truth, fit_odds, fit_threshold
+from dcmd.training.thresholds import Truth, fit_odds, fit_threshold
 from dcmd.vision import network
 from dcmd.vision.classic.boost import BoostedTurns
 from dcmd.vision.evidence import (
@@ -29,6 +29,7 @@ from dcmd.vision.fused import Fusion, upright_mean
 from dcmd.vision.modelfile import checksum_of
 
 _NOT_UPRIGHT_AFTER_ALL = 0.001
+_HIGHEST_FOR_A_CATEGORY = 0.97
 _MOST_REFERENCE_VIEWS = 2400
 _LOOKS = range(len(network.LOOKS))
 _PARTIAL_LOOKS = sum(len(look) < len(TURNS) for look in network.LOOKS)
@@ -129,7 +130,8 @@ def _fit_thresholds(trials: Sequence[Trial], answers: Answers, fusion: Fusion) -
     thresholds = {}
     for name in CATEGORY_KEYWORDS:
         chances = np.array([[e.categories[name] * e.shows_up for e in look] for look in looks])
-        thresholds[name] = fit_threshold(chances, answers.categories[name]) or PRECISION
+        threshold = fit_threshold(chances, answers.categories[name]) or 1
+        thresholds[name] = min(threshold, _HIGHEST_FOR_A_CATEGORY)
     for name, truth in answers.subjects.items():
         chances = np.array([[e.subjects[name] for e in look] for look in looks])
         if name not in answers.withheld and (threshold := fit_threshold(chances, truth)):
@@ -147,7 +149,7 @@ def _fit_turns(trials: Sequence[Trial], look: int) -> Floats:
         chances = softmax(np.einsum("p,npt->nt", weights * used, parts))[right]
         return -float(np.log(chances + _NOT_UPRIGHT_AFTER_ALL).mean(dtype=float))
 
-    return _minimise(loss, [1, 0.1]) * used
+    return _minimise(loss, [1, 0.1]).clip(0) * used
 
 
 def _fit_categories(trials: Sequence[Trial], look: int) -> Floats:

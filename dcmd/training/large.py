@@ -22,10 +22,10 @@ from dcmd.vision.evidence import last, softmax
 from dcmd.vision.fused import FusedEngine
 from dcmd.vision.large import POSES, LargeHead, all_turns, first_opinion
 
-_VIEWS = 2560
+_VIEWS = 1536
 _SCREENED = 3  # For each view that is kept, the default engine ranks so many by difficulty.
-_MOST_HELD_OUT = 1200
-_DOUBTFUL = 0.12  # The share of held-out photos that get a second opinion.
+_MOST_HELD_OUT = 800
+_CERTAINTY = 0.95  # Above what a turn takes by default, so that a near miss gets a second opinion.
 _NOT_UPRIGHT_AFTER_ALL = 0.01
 
 
@@ -43,9 +43,15 @@ def train_large(
     engine, backbone = FusedEngine(models_dir), dinov2.Dinov2(backbone_dir)
     quantise(backbone.model.encoder)
     rng = np.random.default_rng(seed)
-    head = _fit_head(_hard_photos(fit, engine, rng), backbone, work / f"large-{seed}", seed)
-    sample = _sample(held_out, _MOST_HELD_OUT, rng)
+    hard = _hard_photos(_known_to_have_up(fit), engine, rng)
+    head = _fit_head(hard, backbone, work / f"large-{seed}", seed)
+    sample = _sample(_known_to_have_up(held_out), _MOST_HELD_OUT, rng)
     _weigh(head, sample, engine, backbone, work / f"large-held-out-{seed}", seed).save(models_dir)
+
+
+def _known_to_have_up(photos: Sequence[Photo]) -> Sequence[Photo]:
+    """Among the doubtful photos that nobody has looked at, many have no up. Snapshots have one."""
+    return [photo for photo in photos if photo.has_up or photo.objects] or photos
 
 
 def _sample(photos: Sequence[Photo], most: int, rng: Generator) -> list[Photo]:
@@ -81,7 +87,8 @@ def _fit_head(photos: Sequence[Photo], backbone: dinov2.Dinov2, work: Path, seed
     probe.fit((described - mean) / spread, [POSES[turn] for turn in needs.values()])
     weights = (probe.coef_ / spread).T.astype(np.float32)
     offsets = (probe.intercept_ - mean @ weights).astype(np.float32)
-    return LargeHead(backbone.checksum, dinov2.SIDE, weights, offsets, 1, np.ones(2, np.float32))
+    halves = np.full(2, 0.5, np.float32)
+    return LargeHead(backbone.checksum, dinov2.SIDE, weights, offsets, _CERTAINTY, halves)
 
 
 def _weigh(
@@ -102,9 +109,9 @@ def _weigh(
         return np.stack([backbone.describe(all_turns(picture(p), head.side)) for p in chunk])
 
     looks = {p: last(engine.looks(picture(p))) for p in tqdm(photos, "doubting", disable=None)}
-    with_up = [photo for photo, look in looks.items() if look.shows_up] or [*looks]
-    with_up.sort(key=lambda photo: looks[photo].turns.max())
-    doubtful = with_up[: max(1, round(_DOUBTFUL * len(with_up)))]
+    doubtful = [p for p, look in looks.items() if look.shows_up and look.turns.max() < _CERTAINTY]
+    if not doubtful:
+        return head
     second = [head.turn_scores(described) for described in in_chunks(doubtful, describe, work)]
     opinions = np.stack([[first_opinion(looks[photo]) for photo in doubtful], second], axis=1)
 
@@ -115,5 +122,4 @@ def _weigh(
     weights = minimize(surprise, [0.5, 0.5], method="Powell").x.astype(np.float32)
     wrong = (opinions[:, 0].argmax(1) > 0).sum(), ((weights @ opinions).argmax(1) > 0).sum()
     tqdm.write(f"Wrong turns in {len(doubtful)} doubtful photos: {wrong[0]}, and now {wrong[1]}")
-    certainty = float(looks[doubtful[-1]].turns.max())
-    return replace(head, certainty=certainty, opinion_weights=weights)
+    return replace(head, opinion_weights=weights)

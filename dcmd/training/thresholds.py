@@ -1,6 +1,7 @@
 """Find how sure the network must be for a keyword to be right nearly every time."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,11 +10,20 @@ from scipy.optimize import minimize
 from dcmd.base.images import Floats
 from dcmd.vision.evidence import log_odds, sigmoid
 
-PRECISION = 0.97
-"""The aim. It is above the 95% that a keyword must keep on photos that it was not fitted on."""
 LEAST_NAMED = 10
 """Fewer photos than this prove nothing."""
-_CANDIDATES = sigmoid(np.arange(0.5, 6, 0.05))
+_CANDIDATES = sigmoid(np.arange(0, 6, 0.05))
+
+
+class Standard(NamedTuple):
+    precision: float
+    least_threshold: float
+    """Each keyword must be likely in itself, and not only on average."""
+
+
+BY_LABELS = Standard(0.95, 0.85)
+BY_TEACHER = Standard(0.85, 0.9)
+"""The teacher rejects many right keywords, so contact sheets have the last word."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +33,7 @@ class Truth:
     is_right: NDArray[np.bool_]
     weights: Floats
     """0 where it is unknown."""
+    standard: Standard = BY_LABELS
 
 
 def fit_odds(scores: Floats, truth: Truth) -> tuple[float, float]:
@@ -46,11 +57,11 @@ def fit_threshold(chances: Floats, truth: Truth) -> float | None:
     scores = log_odds(chances).astype(np.float32)
     scale, offset = fit_odds(scores.mean(axis=0), truth)
     expected = sigmoid(scale * scores + offset)
-    for threshold in _CANDIDATES:
+    for threshold in _CANDIDATES.clip(truth.standard.least_threshold):
         named = (chances >= threshold) * truth.weights
         if np.count_nonzero(named) < LEAST_NAMED * len(chances):
             break
         right = min((named * truth.is_right).sum(), (named * expected).sum())
-        if right >= PRECISION * named.sum():
+        if right >= truth.standard.precision * named.sum():
             return float(threshold)
     return None

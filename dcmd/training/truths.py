@@ -7,7 +7,7 @@ import numpy as np
 from dcmd.training.photos import Photo
 from dcmd.training.subjects import Syllabus, object_shares
 from dcmd.training.targets import Targets
-from dcmd.training.thresholds import Truth
+from dcmd.training.thresholds import BY_TEACHER, Truth
 from dcmd.vision.evidence import CATEGORIES, OTHER
 
 _ACCEPTED = 0.25  # The teacher's chance from which a keyword is defensible.
@@ -34,5 +34,5 @@ def subject_truths(
         if (shares >= 0).any():
             truths[name] = Truth(shares >= 0, np.isfinite(shares).astype(np.float32))
         else:
-            truths[name] = Truth(chances >= _ACCEPTED, np.ones(len(photos), np.float32))
+            truths[name] = Truth(chances >= _ACCEPTED, np.ones_like(chances), BY_TEACHER)
     return truths

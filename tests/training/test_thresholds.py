@@ -1,18 +1,18 @@
 import numpy as np
 import pytest
 
-from dcmd.training.thresholds import PRECISION, Truth, fit_odds, fit_threshold
+from dcmd.training.thresholds import BY_LABELS, Truth, fit_odds, fit_threshold
 from dcmd.vision.evidence import sigmoid
 
 
-def photos(seed, count=5000, overconfidence=2):
+def photos(seed, count=5000, overconfidence=4):
     rng = np.random.default_rng(seed)
     odds = rng.normal(-1, 4, count)
     return odds * overconfidence, Truth(rng.random(count) < sigmoid(odds), np.ones(count))
 
 
 def test_overconfident_scores_are_scaled_back():
-    assert fit_odds(*photos(0)) == pytest.approx((0.5, 0), abs=0.1)
+    assert fit_odds(*photos(0)) == pytest.approx((0.25, 0), abs=0.08)
 
 
 def test_a_threshold_keeps_its_precision_on_other_photos():
@@ -20,7 +20,7 @@ def test_a_threshold_keeps_its_precision_on_other_photos():
     threshold = fit_threshold(sigmoid(scores)[None], truth)
     scores, truth = photos(1, count=50_000)
     precision = truth.is_right[sigmoid(scores) >= threshold].mean()
-    assert precision == pytest.approx(PRECISION, abs=0.01)
+    assert precision == pytest.approx(BY_LABELS.precision, abs=0.01)
 
 
 def test_a_keyword_that_is_often_wrong_or_hardly_seen_has_none():
