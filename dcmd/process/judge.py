@@ -94,7 +94,11 @@ class Judge:
             evidence = next(looks, None)
         while evidence:
             # The models know only photographs, and can be sure and wrong about anything else.
-            yield Sight(replace(evidence, has_up=0) if has_no_up else evidence, drawn, is_preview)
+            yield Sight(
+                replace(evidence, has_up=0, subjects={}) if has_no_up else evidence,
+                drawn,
+                is_preview,
+            )
             with outcome.timing("study"):
                 evidence = next(looks, None)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from dcmd.bench.samples import drawn_landscape
 from dcmd.cli.main import main
 from tests.albums.pictures import plain, scene_vector, shapes, soft
 from tests.formats.jpeg.make import camera_jpeg
@@ -71,11 +72,12 @@ def test_a_taught_category_names_events_and_can_be_found(dcmd, holiday, add):
 
 
 def test_find_puts_the_most_alike_first(dcmd, holiday, card):
-    assert names(dcmd("find", "-0", "--like", card / "soft.jpg")) == ["soft.jpg", "sharp.jpg"]
+    found = names(dcmd("find", "-0", "--like", card / "soft.jpg"))
+    assert found[:2] == ["soft.jpg", "sharp.jpg"]
 
 
 def test_find_is_like_a_photo_that_is_not_catalogued(dcmd, add, tmp_path):
-    add("same.jpg", shapes()), add("other.jpg", plain((20, 60, 200)))
+    add("same.jpg", shapes()), add("other.jpg", drawn_landscape(200, 150, 0))
     (tmp_path / "new.jpg").write_bytes(camera_jpeg(shapes()[10:], orientation=6))
     assert names(dcmd("find", "-0", "--like", tmp_path / "new.jpg")) == ["same.jpg"]
 

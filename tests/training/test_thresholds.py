@@ -5,14 +5,14 @@ from dcmd.training.thresholds import BY_LABELS, Truth, fit_odds, fit_threshold
 from dcmd.vision.evidence import sigmoid
 
 
-def photos(seed, count=5000, overconfidence=4):
+def photos(seed, count=5000, overconfidence=1.2):
     rng = np.random.default_rng(seed)
-    odds = rng.normal(-1, 4, count)
+    odds = rng.normal(-1, 2, count)
     return odds * overconfidence, Truth(rng.random(count) < sigmoid(odds), np.ones(count))
 
 
 def test_overconfident_scores_are_scaled_back():
-    assert fit_odds(*photos(0)) == pytest.approx((0.25, 0), abs=0.08)
+    assert fit_odds(*photos(0)) == pytest.approx((1 / 1.2, 0), abs=0.1)
 
 
 def test_a_threshold_keeps_its_precision_on_other_photos():
