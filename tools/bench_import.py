@@ -62,7 +62,8 @@ def throttled(device: int) -> Iterator[Path]:
 
 
 def seconds(command: list[str | Path], image: Path, card: Path) -> float:
-    """A fresh mount has nothing in the cache."""
+    """A fresh mount has nothing in the cache, and no earlier write is left to wait for."""
+    os.sync()
     subprocess.run(["mount", "-o", "loop,ro", image, card], check=True)
     try:
         with throttled(next(v.device for v in mounted_volumes() if v.root == card)) as join:
