@@ -130,8 +130,8 @@ def _fit_thresholds(trials: Sequence[Trial], answers: Answers, fusion: Fusion) -
     thresholds = {}
     for name in CATEGORY_KEYWORDS:
         chances = np.array([[e.categories[name] * e.shows_up for e in look] for look in looks])
-        threshold = fit_threshold(chances, answers.categories[name]) or 1
-        thresholds[name] = min(threshold, _HIGHEST_FOR_A_CATEGORY)
+        threshold = fit_threshold(chances, answers.categories[name])
+        thresholds[name] = min(threshold or 1, _HIGHEST_FOR_A_CATEGORY)
     for name, truth in answers.subjects.items():
         chances = np.array([[e.subjects[name] for e in look] for look in looks])
         if name not in answers.withheld and (threshold := fit_threshold(chances, truth)):
@@ -149,7 +149,7 @@ def _fit_turns(trials: Sequence[Trial], look: int) -> Floats:
         chances = softmax(np.einsum("p,npt->nt", weights * used, parts))[right]
         return -float(np.log(chances + _NOT_UPRIGHT_AFTER_ALL).mean(dtype=float))
 
-    return _minimise(loss, [1, 0.1]).clip(0) * used
+    return np.asarray(_minimise(loss, [1, 0.1]).clip(0) * used)
 
 
 def _fit_categories(trials: Sequence[Trial], look: int) -> Floats:
