@@ -6,7 +6,6 @@ import pytest
 
 from tests.system.cards import contents, fsck, logged_writes, make_card, read_card
 from tests.system.guest import wait_for
-from tests.system.photos import numbered
 from tests.system.service import pull, wait_until_safe
 
 # A boot takes most of a minute under emulation, so there are more yanks than power cuts.
@@ -30,7 +29,9 @@ def test_cuts_at_random_moments_lose_nothing_and_leave_nothing(guest, fstype, si
     chance = random.Random(fstype)
     photos = sideways[:4] + upright[:50]
     chance.shuffle(photos)
-    files = numbered([photo + bytes(300_000) for photo in photos])
+    # In small folders, since each return of the card begins with a look at a whole folder.
+    names = (f"DCIM/{100 + number // 4}TEST/IMG_{number:04}.JPG" for number in range(len(photos)))
+    files = {name: photo + bytes(300_000) for name, photo in zip(names, photos, strict=True)}
     image, log = make_card(guest, "card", fstype, files), guest.folder / "writes.log"
     cuts_in_an_edit = 0
     for cut in CUTS:

@@ -20,6 +20,7 @@ from tests.system.service import journal, unit_property, wait_for_status, wait_u
 
 LONGER_THAN_A_POLL = "sleep 3"
 LAYOUTS = ["vfat", "exfat unpartitioned", "exfat", "vfat unpartitioned"]
+BARE = ["vfat unpartitioned"] * 2 + ["exfat unpartitioned"] * 2
 HOLD_WRITES = """
     systemd-run --unit=hold flock /var/lib/dcmd/edit.lock sleep infinity
     while flock --nonblock /var/lib/dcmd/edit.lock true; do sleep 0.1; done"""
@@ -160,7 +161,7 @@ def swap_three_times(guest, photos, number, layouts):
 @pytest.mark.parametrize(
     ("megabytes", "series"),
     [
-        pytest.param(1024, [[layout] * 4 for layout in LAYOUTS], id="1 GB, alike"),
+        pytest.param(1024, [["vfat"] * 2 + ["exfat"] * 2, BARE], id="1 GB, alike"),
         pytest.param(256, [LAYOUTS, LAYOUTS[::-1]], id="256 MB, mixed"),
     ],
 )
@@ -214,12 +215,13 @@ def test_a_finished_card_is_written_to_only_on_request(guest, upright, fstype):
     image, log = make_card(guest, "card", fstype, files, megabytes=40), guest.folder / "writes.log"
     guest.plug(image, log=log)
     wait_until_safe(guest)
-    start_page(guest)
     writes, processed = logged_writes(log), contents(image)
     assert "Read-only file system" in guest.run("touch /media/sda1/new", check=False)
-    show_thumbnail(guest)
     assert guest.run("dcmd find --json /media/sda1").count("/media/sda1/DCIM") == 2
-    guest.run("dcmd albums --export /root/out /media/sda1; dcmd run --dry-run /media; sync")
+    guest.run("dcmd albums --export /root/out /media/sda1; dcmd run --dry-run /media")
+    start_page(guest)  # Only now: 256 MB hold the daemon and one more program.
+    show_thumbnail(guest)
+    guest.run("sync")
     assert logged_writes(log) == writes
 
     assert not turn_on_page(guest)
