@@ -67,7 +67,9 @@ class Companions:
     def possible_sidecars(self, photo: str) -> list[str]:
         """The names to look for, the most specific first."""
         usual = [name for name in sidecar_names(photo) if self._may_use(photo, name)]
-        return sorted({*usual, *self._listed_sidecars(photo)}, key=lambda name: (-len(name), name))
+        # On a card any letter case opens the file, so its true name comes first, then dcmd's own.
+        names = dict.fromkeys([*self._listed_sidecars(photo), *usual])
+        return sorted(names, key=lambda name: -len(name))
 
     def new_sidecar(self, photo: str, may_share: bool) -> str:
         """Some programs read NAME.xmp for every file of that stem, so it must suit them all.

@@ -39,7 +39,7 @@ def test_many_confirmations_do_not_crowd_out_a_taught_category(tmp_path):
         for number, category in enumerate(["cats"] * 2 + [None] * 20):
             picture = bytes([number])
             catalogue.save(
-                Example(picture_hash=picture, image=b"", is_upright=True, category=category)
+                Example(picture_hash=picture, image=b"jpeg", is_upright=True, category=category)
             )
         assert [example.picture_hash[0] for example in catalogue.newest_examples(4)] == [
             0,
