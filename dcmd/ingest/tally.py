@@ -61,8 +61,8 @@ class Tally:
         counts, uncopied = self.counts, self.counts["copied"] * self.dry_run
         reasons = {
             f"{counted(counts['failed'], 'file')} could not be copied": counts["failed"],
-            f"the copies of {counted(counts['deleted'], 'file')} have been deleted since an"
-            " earlier import (`dcmd import --again` brings them back)": counts["deleted"],
+            f"{counted(counts['deleted'], 'file')} had been imported, and then deleted from the"
+            " destination (`dcmd import --again` brings deleted copies back)": counts["deleted"],
             f"{counted(counts['assumed'], 'file')} seemed to be copied already, and a quick import"
             " does not check that": counts["assumed"],
             f"this was a dry run, with {counted(uncopied, 'file')} to copy": uncopied,
