@@ -66,10 +66,12 @@ class Companions:
 
     def possible_sidecars(self, photo: str) -> list[str]:
         """The names to look for, the most specific first."""
+        listed = self._listed_sidecars(photo)
         usual = [name for name in sidecar_names(photo) if self._may_use(photo, name)]
-        # On a card any letter case opens the file, so its true name comes first, then dcmd's own.
-        names = dict.fromkeys([*self._listed_sidecars(photo), *usual])
-        return sorted(names, key=lambda name: -len(name))
+        # On a card any letter case opens a file, so a second spelling would find it twice.
+        known = {name.lower() for name in listed}
+        new = [name for name in usual if name.endswith(".xmp") and name.lower() not in known]
+        return sorted([*listed, *new], key=lambda name: -len(name))
 
     def new_sidecar(self, photo: str, may_share: bool) -> str:
         """Some programs read NAME.xmp for every file of that stem, so it must suit them all.

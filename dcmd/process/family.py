@@ -192,7 +192,7 @@ class Family:
 
     def _read_sidecars(self, photo: str, facts: Facts) -> list[SidecarFile]:
         """Each name is tried, since a photo manager may have added one since the listing."""
-        found: dict[object, SidecarFile] = {}
+        found = []
         for name in self.companions.possible_sidecars(photo):
             path = self.place.path.with_name(name)
             if not os.path.lexists(path):
@@ -202,10 +202,8 @@ class Family:
                     status, data = os.fstat(file.fileno()), file.read(MAX_SIDECAR_BYTES + 1)
             except (RefusedError, PermissionError) as error:
                 raise RefusedError(f"its sidecar {name} cannot be read: {error}") from error
-            # Names that differ in letter case may lead to one file, under two inodes with FUSE.
-            sidecar = SidecarFile(path, status, data, Sidecar(data, name, facts))
-            found.setdefault((name.lower(), status.st_mtime_ns, data), sidecar)
-        return list(found.values())
+            found.append(SidecarFile(path, status, data, Sidecar(data, name, facts)))
+        return found
 
 
 def stamp_of(place: Place, companions: Companions) -> str:
