@@ -6,6 +6,7 @@ const WAIT_MS = 1500;
 const RELIST_EVERY = 200;
 
 export class Measuring {
+  skipped = []; // Only a listing made after a try shows that the try failed.
   #tried = new Set(); // A file that cannot be read stays unmeasured.
   #progress = "";
   #sharpness = null;
@@ -17,11 +18,6 @@ export class Measuring {
 
   get isUnderWay() {
     return this.#progress !== "";
-  }
-
-  // The ids of the photos that could not be measured.
-  get skipped() {
-    return this.#sharpness?.unmeasured.filter((id) => this.#tried.has(id)) ?? [];
   }
 
   get report() {
@@ -38,6 +34,7 @@ export class Measuring {
   // Call it with each new listing's `sharpness`.
   update(sharpness) {
     this.#sharpness = sharpness;
+    this.skipped = sharpness?.unmeasured.filter((id) => this.#tried.has(id)) ?? [];
     if (!this.isUnderWay) this.#measure();
   }
 

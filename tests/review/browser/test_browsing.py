@@ -126,6 +126,16 @@ def test_measuring_says_when_it_has_finished_and_what_it_skipped(card, visit):
     expect(page.locator(".tile .name")).to_have_text(["A.JPG", "FLAT.JPG", "BAD.JPG"])
 
 
+def test_a_photo_just_measured_is_not_listed_as_skipped(card, visit):
+    card.add("A.JPG", image=pebbles()), card.add("B.JPG", image=pebbles(blur=5))
+    page = visit()
+    page.route("**/blur", lambda route: route.abort())
+    page.route("**/blur", lambda route: route.continue_(), times=1)
+    open_view(page, "Blurred")
+    expect(page.locator("#notice")).to_contain_text("Measuring sharpness: 1 of 2 photos")
+    assert page.locator(".heading h2").all_inner_texts() == []
+
+
 def test_everything_fits_a_phone_and_a_finger(card, visit):
     card.add("A.JPG", needs=90, doubtful=True), card.add("B.JPG", folder=card.home / "Scans")
     page = visit(PHONE, "#all/review")
