@@ -125,7 +125,7 @@ def summarise(measurements: Sequence[Measurement]) -> dict[str, float | None]:
         for m in measurements
         if m.decode
     ]
-    decide, decode, job, decode_and_copy = np.array(rows or [[np.nan] * 4]).T
+    decide, decode, job, decode_and_copy = np.array(rows or [(np.nan, np.nan, np.nan, np.nan)]).T
     figures |= {
         "median_decode_ms": np.median(decode),
         "median_decide_to_decode": np.median(decide) / np.median(decode),

@@ -3,7 +3,7 @@
 import zlib
 from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from itertools import chain
 from posixpath import basename, dirname
@@ -47,7 +47,9 @@ class Copier:
         draft = Draft(target, chain([head], chunks), original.mtime_ns, destination.like)
         place = path, home.first_folder, home.number
         entry = Entry(*original[1:], zlib.crc32(head), draft.sha256.hex(), *place)
-        self._jobs.append(Job(original, family, draft, self._threads.submit(_finish, draft, entry)))
+        earlier = [job.entry for job in self._jobs if job.family == family]
+        finishing = self._threads.submit(_finish, draft, entry, earlier)
+        self._jobs.append(Job(original, family, draft, finishing))
 
     def is_busy_with(self, family: str) -> bool:
         return any(job.family == family for job in self._jobs)
@@ -65,11 +67,12 @@ class Copier:
             job.draft.close()
 
 
-def _finish(draft: Draft, entry: Entry) -> Entry:
+def _finish(draft: Draft, entry: Entry, earlier: list[Future[Entry]]) -> Entry:
     with closing(draft):
         draft.sync()
         draft.verify()
         with open(draft.fileno(), "rb", closefd=False) as file:
             picture = picture_hash(file, basename(entry.copy))
+        wait(earlier)  # After a kill, a family is found again by its first file.
         draft.publish()
     return replace(entry, picture=picture)
