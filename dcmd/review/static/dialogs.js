@@ -5,7 +5,8 @@ import { $ } from "./common.js";
 let stack = [];
 let isGoingBack = false;
 
-export const topmost = () => stack.at(-1);
+// The close event comes late, and a quick key comes before it.
+export const topmost = () => stack.findLast((dialog) => dialog.open);
 
 export function open(dialog) {
   if (dialog.open) return;

@@ -70,6 +70,7 @@ function choose(category) {
 
 onAction(menu, { category: (button) => choose(button.value) });
 menu.addEventListener("keydown", (event) => {
+  if (!menu.open) return; // A button keeps the focus for a moment after it closes.
   event.stopPropagation();
   const step = { ArrowUp: -1, ArrowDown: 1 }[event.key];
   const buttons = [...menu.querySelectorAll(".categories button")];
