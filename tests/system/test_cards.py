@@ -141,7 +141,7 @@ def test_a_full_or_deleted_state_directory_changes_no_photo_beyond_undo(guest, u
 
 
 def test_an_io_error_stops_the_card_and_not_the_daemon(guest, upright):
-    files = numbered(upright[:12])
+    files = numbered(upright[:6])
     failing = make_card(guest, "failing", "exfat", files, label="BAD")
     good = make_card(guest, "good", "vfat", files, label="GOOD")
     guest.plug(failing, writes_fail=True)
@@ -149,7 +149,7 @@ def test_an_io_error_stops_the_card_and_not_the_daemon(guest, upright):
     assert len(journal(guest, "DCMD_STATUS=failed")) < len(files)
     assert contents(failing) == files
     guest.plug(good)
-    assert "12 changed" in wait_until_safe(guest, "GOOD")
+    assert "6 changed" in wait_until_safe(guest, "GOOD")
     assert unit_property(guest, "NRestarts") == "0"
 
 

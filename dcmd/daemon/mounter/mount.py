@@ -6,6 +6,7 @@ import json
 import mmap
 import os
 import subprocess
+import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -20,6 +21,7 @@ from dcmd.disk.volumes import FAT_TYPES, Volume, medium_number, mounted_volumes
 _BOOT_BYTES = 4096
 _CHECKED_BYTES = 1 << 18
 """Covers the boot sector and, on most cards, the start of the allocation table."""
+_READS_FOR_WRITE_ERRORS = 4
 _NO_CARD = {errno.EIO, errno.ENODEV, errno.ENOENT, errno.ENOMEDIUM, errno.ENXIO}
 _LIBC = ctypes.CDLL(None, use_errno=True)
 
@@ -149,6 +151,11 @@ class Mount:
         if self._device is None:
             self._device = os.open(f"/dev/{self._name}", os.O_RDONLY | os.O_DIRECT)
         with mmap.mmap(-1, length) as aligned:
+            # A read also reports, once, a write that has failed. After a swap every read fails.
+            for _ in range(_READS_FOR_WRITE_ERRORS):
+                with suppress(OSError):
+                    return aligned[: os.preadv(self._device, [aligned], 0)]
+                time.sleep(0.1)
             return aligned[: os.preadv(self._device, [aligned], 0)]
 
     def _close(self) -> None:
