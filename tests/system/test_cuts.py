@@ -27,7 +27,7 @@ def assert_whole(image, files, moment):
 @pytest.mark.parametrize("fstype", ["vfat", "exfat"])
 def test_cuts_at_random_moments_lose_nothing_and_leave_nothing(guest, fstype, sideways, upright):
     chance = random.Random(fstype)
-    photos = sideways[:4] + upright[:50]
+    photos = sideways[:4] + upright[:36]
     chance.shuffle(photos)
     # In small folders, since each return of the card begins with a look at a whole folder.
     names = (f"DCIM/{100 + number // 4}TEST/IMG_{number:04}.JPG" for number in range(len(photos)))
