@@ -19,6 +19,7 @@ FIRST = "DCIM/100TEST/IMG_0000.JPG"
 
 def test_camera_files_on_a_vfat_and_an_exfat_card_at_once(guest, shared, sideways, tmp_path):
     camera = sorted(p for p in (shared / "camera").iterdir() if p.suffix.lower() == ".jpg")
+    camera = camera[::3]  # Each takes seconds under emulation. intact.py checks them all.
     originals, images = {}, {}
     for half, fstype in enumerate(["vfat", "exfat"]):
         files = numbered([sideways[half], *(path.read_bytes() for path in camera[half::2])])
@@ -51,7 +52,7 @@ def test_camera_files_on_a_vfat_and_an_exfat_card_at_once(guest, shared, sideway
         assert all(path.startswith("DCIM/") and path.endswith(".JPG") for path in changed)
         found = tags(changed, tmp_path / fstype)
         assert found[FIRST]["Orientation"] == 6
-        assert sum("HierarchicalSubject" in tag for tag in found.values()) >= 5
+        assert sum("HierarchicalSubject" in tag for tag in found.values()) >= 3
 
     # The same cards again cost a listing. Undo works beside the daemon, with its catalogue.
     guest.yank(readers[0])

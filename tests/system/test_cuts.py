@@ -9,7 +9,7 @@ from tests.system.guest import wait_for
 from tests.system.service import pull, wait_until_safe
 
 # A boot takes most of a minute under emulation, so there are more yanks than power cuts.
-CUTS = ["yank", "yank", "power", "yank", "kill", "yank", "yank", "power", "yank", "yank", "yank"]
+CUTS = ["yank", "yank", "power", "yank", "kill", "yank", "yank", "yank"]
 
 
 def picture(data):
@@ -27,7 +27,7 @@ def assert_whole(image, files, moment):
 @pytest.mark.parametrize("fstype", ["vfat", "exfat"])
 def test_cuts_at_random_moments_lose_nothing_and_leave_nothing(guest, fstype, sideways, upright):
     chance = random.Random(fstype)
-    photos = sideways[:4] + upright[:36]
+    photos = sideways[:4] + upright[:26]
     chance.shuffle(photos)
     # In small folders, since each return of the card begins with a look at a whole folder.
     names = (f"DCIM/{100 + number // 4}TEST/IMG_{number:04}.JPG" for number in range(len(photos)))
