@@ -31,6 +31,8 @@ _PAGES = 0.3  # Among those.
 _WRONGLY_TURNED = 0.004  # The share of training photos that are not upright after all.
 # Keywords are mostly read from an upright view, so that comes up most. The loss undoes the bias.
 _TURN_RATES = (0.4, 0.2, 0.2, 0.2)
+# To miss `other` is to write a wrong keyword, so such photos come up again sooner.
+_COSTS_OF_MISSING = [1.0 if name == OTHER else 0.4 for name in CATEGORIES]
 
 
 class Batch(NamedTuple):
@@ -152,7 +154,8 @@ def _loss(heads: Sequence[Tensor], batch: Batch) -> tuple[Tensor, Floats]:
     trust = (0.2 + batch.kept).clamp(max=1) * torch.where(batch.turns == 0, 1, 0.6)
     meaning_loss = trust * (0.9 * category_loss + 3 * scene_loss + subject_loss)
     loss = 1.2 * turn_loss + 0.5 * up_loss + meaning_loss
-    category_miss = (categories - category_scores.softmax(1)).clamp(min=0).sum(1)
+    missed_shares = (categories - category_scores.softmax(1)).clamp(min=0)
+    category_miss = missed_shares @ torch.tensor(_COSTS_OF_MISSING)
     subject_miss = (weights * (subjects - subject_scores.sigmoid()) ** 2).amax(1)
-    missed = has_up * (1 - right) + 0.4 * (category_miss + subject_miss)
+    missed = has_up * (1 - right) + category_miss + 0.4 * subject_miss
     return loss.mean(), missed.detach().numpy()

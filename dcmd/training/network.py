@@ -23,9 +23,6 @@ from dcmd.vision import network
 from dcmd.vision.fused import Fusion
 from dcmd.vision.modelfile import checksum_of
 
-# This keeps most of what the earlier network knows of turns, and of what ImageNet's knows of
-# objects, which training for turns makes a network forget.
-_TOWARDS_EARLIER_NETWORK = 0.6
 _VIEWS_FOR_NORMALISATION = 192
 
 
@@ -84,7 +81,7 @@ def train_network(
         rng = np.random.default_rng(recipe.seed)
         chosen = rng.permutation(len(photos))[:_VIEWS_FOR_NORMALISATION]
         batch = make_batch([photos[i].load() for i in chosen], targets[chosen], 128, rng)
-        student.move_towards(earlier, _TOWARDS_EARLIER_NETWORK, batch.pictures)
+        student.start_from(earlier, batch.pictures)
     run = (
         (
             structs.replace(recipe.syllabus, withheld=()),

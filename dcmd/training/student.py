@@ -22,6 +22,8 @@ from dcmd.vision.network import SCENE_SIZE
 BACKBONE = "timm/mobilenetv3_large_100.ra_in1k"
 EMBEDDING_SIZE = 512
 _RARE = -4.0  # The score at which each subject starts.
+# This keeps most of what such a network knows of turns, and of what ImageNet's knows of objects.
+_TOWARDS_OTHER_NETWORK = 0.6
 # The order in which a block of the published weights runs its layers. The first block differs.
 _BLOCK = "conv conv_pw bn1 conv_dw bn2 se.conv_reduce se.conv_expand conv_pwl bn3"
 _FIRST_BLOCK = "conv_dw bn1 conv_pw bn2"
@@ -61,8 +63,8 @@ class Student(nn.Module):
         self.embed.load_state_dict({k: v[:EMBEDDING_SIZE].squeeze() for k, v in wide.items()})
 
     @torch.no_grad()
-    def move_towards(self, network: Path, share: float, pictures: Tensor) -> None:
-        """Move each weight by `share` of the way to that of an exported network.
+    def start_from(self, network: Path, pictures: Tensor) -> None:
+        """Take the weights of an exported network, or move towards them if its heads differ.
 
         The file has its batch normalisation folded in, so that is measured anew on `pictures`.
         """
@@ -70,6 +72,8 @@ class Student(nn.Module):
         ours = [m for m in self.modules() if isinstance(m, nn.Conv2d | nn.Linear)][:-1]
         if [weight.shape for weight, _ in theirs] != [layer.weight.shape for layer in ours]:
             raise ModelError(f"{network} is not a network that `dcmd train` has made")
+        has_same_heads = head_weight.shape == self.heads.weight.shape
+        share = 1 if has_same_heads else _TOWARDS_OTHER_NETWORK
         pairs = [m for m in self.modules() if isinstance(m, mobilenet.Convolution)]
         owners: dict[nn.Module, mobilenet.Convolution] = {pair.conv: pair for pair in pairs}
         for layer, (weight, bias) in zip(ours, theirs, strict=True):
@@ -79,7 +83,7 @@ class Student(nn.Module):
             elif layer.bias is not None:
                 layer.weight.lerp_(weight, share)
                 layer.bias.lerp_(bias, share)
-        kept = sum(self.head_sizes[:3])  # Scenes and subjects depend on the teacher.
+        kept = sum(self.head_sizes if has_same_heads else self.head_sizes[:3])
         self.heads.weight[:kept], self.heads.bias[:kept] = head_weight[:kept], head_bias[:kept]
         hooks = [
             layer.register_forward_pre_hook(lambda pair, inputs: pair.renormalise(*inputs))

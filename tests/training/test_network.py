@@ -72,17 +72,19 @@ def test_a_resumed_run_is_the_same_run(photos, finetune, tmp_path, monkeypatch):
     assert torch.equal(train("resumed.pt"), straight)
 
 
-def test_a_network_moved_all_the_way_answers_as_the_earlier_one(finetune):
+def test_a_network_with_the_same_heads_is_carried_on_unchanged(finetune):
     import torch
 
     from dcmd.training.student import Student
 
     models, image = SHIPPED / "models", drawn_landscape(128, 128, 0)
     pictures = torch.tensor(np.stack([image, picture(128, 128)])).flip(3).permute(0, 3, 1, 2)
-    student = Student(subjects=1)
-    student.move_towards(models / "network.onnx", 1, pictures.float())
-    expected = next(FusedEngine(models).network.looks(image)).turns[0]
-    assert student(pictures.float())[0][0, :4].tolist() == pytest.approx(expected, abs=0.02)
+    expected = next(FusedEngine(models).network.looks(image))
+    student = Student(subjects=expected.subjects.size)
+    student.start_from(models / "network.onnx", pictures.float())
+    turns, *_, subjects = student(pictures.float())[0][0].split(student.head_sizes)
+    assert turns.tolist() == pytest.approx(expected.turns[0], abs=0.02)
+    assert subjects.tolist() == pytest.approx(expected.subjects[0], abs=0.05)
 
 
 def test_training_writes_models_that_the_engines_run(photos, finetune, tmp_path):
