@@ -46,7 +46,15 @@ def describe(family: Family, earlier: Photo | None = None) -> Photo:
 
 def inode_of(family: Family) -> str:
     lasts = family.place.volume.fstype not in FAT_TYPES
-    return f"{family.status.st_dev}:{family.status.st_ino}" if lasts else ""
+    return inode_in(family.status) if lasts else ""
+
+
+def inode_in(status: os.stat_result) -> str:
+    return f"{status.st_dev}:{status.st_ino}"
+
+
+def is_on_same_disk(family: Family, photo: Photo) -> bool:
+    return photo.inode.partition(":")[0] == str(family.status.st_dev)
 
 
 def seen_after_turn(photo: Photo, degrees: int) -> Photo:

@@ -12,7 +12,14 @@ from dcmd.catalogue.database import Catalogue
 from dcmd.catalogue.records import KeywordVerdict, Photo, Picture, TurnVerdict, UndoRecord
 from dcmd.disk.volumes import FAT_TYPES
 from dcmd.process import identity
-from dcmd.process.describing import describe, inode_of, keywords_in, seen_after_turn, settled
+from dcmd.process.describing import (
+    describe,
+    inode_of,
+    is_on_same_disk,
+    keywords_in,
+    seen_after_turn,
+    settled,
+)
 from dcmd.process.family import Family
 from dcmd.process.writes import checksum
 
@@ -41,23 +48,7 @@ def recall(catalogue: Catalogue, family: Family, here: Photo | None) -> History:
     """`here` is the record of the last file at this place, which may have been another one."""
     picture = catalogue.picture(family.content.picture_hash)
     copies = catalogue.copies_of(picture.source_hash, inode_of(family))
-    earlier, is_proven = identity.moved_here(family, copies), True
-    if not earlier and here:
-        before = catalogue.picture(here.picture_hash)
-        if before.source_hash == picture.source_hash:
-            earlier = here
-        elif not copies and (by_sight := identity.reencoded(family, here, before)):
-            picture, earlier, is_proven = (
-                by_sight,
-                here,
-                _starts_as_written(catalogue, family, here),
-            )
-    if not earlier and (earlier := identity.moved_and_changed(family, copies)):
-        # Release 1 kept no inode, and none lasts on a card: nothing then speaks against a move.
-        is_proven = earlier.inode in ("", inode_of(family)) or _is_on_another_disk(family, earlier)
-        if not is_proven and _is_as_dcmd_wrote_it(catalogue, family, picture):
-            earlier = None
-
+    earlier, picture, is_proven = _earlier_record(catalogue, family, here, picture, copies)
     if not earlier:
         history = _from_lone_raw(catalogue, family, picture) or History(
             _first_sight(catalogue, family, picture, copies), picture
@@ -76,6 +67,30 @@ def recall(catalogue: Catalogue, family: Family, here: Photo | None) -> History:
         turn_verdict=history.turn_verdict or catalogue.turn_verdict(source_hash),
         keyword_verdict=history.keyword_verdict or catalogue.keyword_verdict(source_hash),
     )
+
+
+def _earlier_record(
+    catalogue: Catalogue,
+    family: Family,
+    here: Photo | None,
+    picture: Picture,
+    copies: Sequence[Photo],
+) -> tuple[Photo | None, Picture, bool]:
+    """Return this file's own record, its picture, and whether the record is surely its own."""
+    if moved := identity.moved_here(family, copies):
+        return moved, picture, True
+    if here:
+        before = catalogue.picture(here.picture_hash)
+        if before.source_hash == picture.source_hash:
+            return here, picture, True
+        if not copies and (by_sight := identity.reencoded(family, here, before)):
+            return here, by_sight, _starts_as_written(catalogue, family, here)
+    if gone := identity.moved_and_changed(family, copies):
+        # Release 1 kept no inode, and none lasts on a card: nothing then speaks against a move.
+        is_proven = gone.inode in ("", inode_of(family)) or not is_on_same_disk(family, gone)
+        if is_proven or not _is_as_dcmd_wrote_it(catalogue, family, picture):
+            return gone, picture, is_proven
+    return None, picture, False
 
 
 def _after_crash(
@@ -268,7 +283,3 @@ def _starts_as_written(catalogue: Catalogue, family: Family, photo: Photo) -> bo
         for record in catalogue.undo_chain(photo.undo)
         if record.checksum_limit and record.content_hash == photo.content_hash
     )
-
-
-def _is_on_another_disk(family: Family, earlier: Photo) -> bool:
-    return not earlier.inode.startswith(f"{family.status.st_dev}:")

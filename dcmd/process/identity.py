@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dcmd.base.errors import RefusedError
 from dcmd.base.orientation import compose
 from dcmd.catalogue.records import Photo, Picture
-from dcmd.process.describing import inode_of
+from dcmd.process.describing import inode_in, inode_of
 from dcmd.process.family import Family
 from dcmd.process.folders import has_gone, path_of
 from dcmd.vision import sketch
@@ -73,4 +73,4 @@ def _has_left(photo: Photo) -> bool:
         status = path_of(photo).lstat()
     except (OSError, RefusedError):
         return True
-    return f"{status.st_dev}:{status.st_ino}" != photo.inode
+    return inode_in(status) != photo.inode

@@ -225,10 +225,8 @@ class Undo:
 
     def _report(self) -> None:
         if self._outcome.status == "changed":
-            self._outcome.turn, self._outcome.keywords = (
-                0,
-                (),
-            )  # Only the end result counts.
+            # Only the end result counts.
+            self._outcome.turn, self._outcome.keywords = 0, ()
             self._outcome.report_change(self._photo, self._current())
 
     def _record_progress(self) -> None:
