@@ -1,6 +1,5 @@
 """A card: writable only while there is work on it, and safe to remove only when it is not."""
 
-import ctypes
 import math
 import os
 import subprocess
@@ -8,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from dcmd.base.errors import RefusedError
+from dcmd.base.libc import checked, libc
 from dcmd.base.text import printable
 from dcmd.config import Config
 from dcmd.daemon import journal
@@ -16,8 +16,6 @@ from dcmd.daemon.source import Ending, Source
 from dcmd.daemon.status import Progress, State
 from dcmd.disk.volumes import Volume, medium_number, mounted_volumes
 from dcmd.process.finding import Finder
-
-_LIBC = ctypes.CDLL(None, use_errno=True)
 
 
 class Card(Source):
@@ -129,8 +127,7 @@ def _flush(folder: Path) -> None:
     try:
         if os.fstatvfs(fd).f_flag & os.ST_RDONLY:
             return
-        if _LIBC.syncfs(fd):
-            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+        checked(libc.syncfs(fd))
         os.fsync(fd)  # On FAT, only this tells the card to empty its own cache.
     finally:
         os.close(fd)

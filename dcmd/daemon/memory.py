@@ -1,6 +1,5 @@
 """Keeps the daemon within the service's memory limit, also where the kernel does not."""
 
-import ctypes
 import os
 import threading
 from collections.abc import Iterator
@@ -9,17 +8,17 @@ from contextlib import contextmanager
 import msgspec
 
 from dcmd.base import memory
+from dcmd.base.libc import libc
 from dcmd.base.memory import BASE_MB
 from dcmd.config import Config
 from dcmd.daemon import journal
 
-_LIBC = ctypes.CDLL(None)
 _CHECK_SECONDS = 0.05
 
 
 def release_free_memory() -> None:
     """glibc keeps the holes in its heap, which would add a megabyte for each thousand photos."""
-    _LIBC.malloc_trim(0)
+    libc.malloc_trim(0)
 
 
 def within_memory_limit(config: Config) -> Config:

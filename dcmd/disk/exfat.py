@@ -9,11 +9,12 @@ import os
 import struct
 from collections.abc import Iterator
 
+from dcmd.base.libc import checked, libc
+
 _SECTOR = 512
 _ENTRY = 32
 _NAME_UNITS_PER_ENTRY = 15
 _DIRENT = struct.Struct("=QqHB")  # struct linux_dirent64, up to its name: see getdents(2)
-_LIBC = ctypes.CDLL(None, use_errno=True)
 
 
 def can_be_aligned(name: str) -> bool:
@@ -47,9 +48,7 @@ def _list(folder: int, start: int, batch: int) -> Iterator[tuple[bytes, int]]:
     """Yield each name from offset `start` on, with the offset at which to go on after it."""
     buffer = ctypes.create_string_buffer(batch)
     os.lseek(folder, start, os.SEEK_SET)
-    while size := _LIBC.getdents64(folder, buffer, ctypes.c_size_t(batch)):
-        if size < 0:
-            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    while size := checked(libc.getdents64(folder, buffer, ctypes.c_size_t(batch))):
         records, at = buffer.raw, 0
         while at < size:
             _, end, length, _ = _DIRENT.unpack_from(records, at)

@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+from dcmd.base.libc import libc
 from dcmd.base.splice import FileChangedError
 from dcmd.disk import exfat
 from dcmd.disk.volumes import FAT_TYPES, fstype_of
@@ -22,7 +23,6 @@ from dcmd.disk.volumes import FAT_TYPES, fstype_of
 PREFIX = ".dcmd1-"
 """Starts the name of every working file. The digit is the version of their names and contents."""
 _RENAME_NOREPLACE = 1
-_LIBC = ctypes.CDLL(None, use_errno=True)
 
 
 @dataclass
@@ -105,7 +105,7 @@ class Folder:
     def rename_to_free_name(self, work: WorkFile, name: str) -> os.stat_result:
         """Rename a synced file, or raise FileExistsError."""
         old, new = os.fsencode(work.name), os.fsencode(name)
-        if not _LIBC.renameat2(self.fd, old, self.fd, new, _RENAME_NOREPLACE):
+        if not libc.renameat2(self.fd, old, self.fd, new, _RENAME_NOREPLACE):
             return self._sync_rename(work)
         if (code := ctypes.get_errno()) != errno.EINVAL:
             raise OSError(code, os.strerror(code), name)

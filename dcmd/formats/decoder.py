@@ -15,12 +15,12 @@ import cv2
 import numpy as np
 
 from dcmd.base.images import Image
+from dcmd.base.libc import libc
 
-_libc = ctypes.CDLL(None)
-_libc.fmemopen.restype = ctypes.c_void_p
-_stderr = ctypes.c_void_p.in_dll(_libc, "stderr")
+libc.fmemopen.restype = ctypes.c_void_p
+_stderr = ctypes.c_void_p.in_dll(libc, "stderr")
 _text = ctypes.create_string_buffer(1024)
-_capture = ctypes.c_void_p(_libc.fmemopen(_text, ctypes.c_size_t(len(_text)), b"w"))
+_capture = ctypes.c_void_p(libc.fmemopen(_text, ctypes.c_size_t(len(_text)), b"w"))
 
 _lock = threading.Lock()  # one decode at a time, so that a warning belongs to its file
 os.register_at_fork(
@@ -40,7 +40,7 @@ def decode(source: bytes | BinaryIO, flags: int) -> Decoded:
     flags |= cv2.IMREAD_IGNORE_ORIENTATION
     data = source.getvalue() if isinstance(source, io.BytesIO) else source
     with _lock:
-        _libc.rewind(_capture)
+        libc.rewind(_capture)
         real, _stderr.value = _stderr.value, _capture.value
         try:
             if isinstance(data, bytes):
@@ -49,8 +49,8 @@ def decode(source: bytes | BinaryIO, flags: int) -> Decoded:
                 image = cv2.imread(f"/proc/self/fd/{data.fileno()}", flags)
         finally:
             _stderr.value = real
-        _libc.fflush(_capture)
-        printed = _text.raw[: _libc.ftell(_capture)]
+        libc.fflush(_capture)
+        printed = _text.raw[: libc.ftell(_capture)]
     return Decoded(cast(Image | None, image), printed.decode(errors="replace").partition("\n")[0])
 
 

@@ -1,6 +1,5 @@
 """The pipeline on several cores: a process for each, all sharing the catalogue."""
 
-import ctypes
 import math
 import multiprocessing
 import os
@@ -17,6 +16,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from dcmd.base.errors import DcmdError
+from dcmd.base.libc import libc
 from dcmd.catalogue.database import Catalogue
 from dcmd.config import Config
 from dcmd.process.folders import Folders
@@ -101,7 +101,7 @@ def _start(open_pipeline: Callable[[], Pipeline], stopping: Event, parent: int) 
     _pipeline_of_this_worker, _stopping = open_pipeline, stopping
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent lets the write in hand finish.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)  # See prctl(2).
+    libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)  # See prctl(2).
     if os.getppid() != parent:
         os._exit(1)
 

@@ -13,7 +13,7 @@ def die_at(step, action):
 
         for name in "pwrite", "fsync", "rename", "unlink", "chmod", "utime":
             setattr(os, name, fatal(getattr(os, name)))
-        folder._LIBC.renameat2 = fatal(folder._LIBC.renameat2)
+        folder.libc.renameat2 = fatal(folder.libc.renameat2)
         try:
             action()
             os._exit(0)

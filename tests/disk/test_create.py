@@ -32,7 +32,7 @@ def new(tmp_path, request, monkeypatch):
     if request.param == "vfat":
         monkeypatch.setattr(folder, "fstype_of", lambda device: "vfat")
     if request.param == "nfs":
-        monkeypatch.setattr(folder, "_LIBC", SimpleNamespace(renameat2=unsupported))
+        monkeypatch.setattr(folder, "libc", SimpleNamespace(renameat2=unsupported))
     (tmp_path / "card").mkdir()
     return tmp_path / "card" / "IMG_1.CR3.xmp"
 

@@ -8,6 +8,7 @@ import subprocess
 from contextlib import suppress
 from dataclasses import dataclass
 
+_FLUSH, _DISCARD = 1, 4
 START = 1 << 20
 """Where the partition begins, as on a card that a camera formatted."""
 
@@ -61,16 +62,29 @@ def logged_writes(log):
         return int.from_bytes(file.read(24)[16:], "little")
 
 
-def replay(log, image):
-    """Apply a write log, in the format of dm-log-writes, to `image`. Pause after each write."""
-    with log.open("rb") as entries, image.open("r+b", buffering=0) as card:
+def _log_entries(log):
+    """Yield the offset, data and flags of each entry, in the format of dm-log-writes."""
+    with log.open("rb") as entries:
         _, _, count, sector = struct.unpack("<QQQI", entries.read(28))
         entries.seek(sector)
-        for number in range(count):
+        for _ in range(count):
             start, length, flags = struct.unpack_from("<QQQ", entries.read(sector))
-            if length and not flags & 4:  # 4 is a discard, which carries no data.
-                card.seek(start * sector)
-                card.write(entries.read(length * sector))
+            yield start * sector, b"" if flags & _DISCARD else entries.read(length * sector), flags
+
+
+def is_flushed(log):
+    """Whether the card has been told to empty its own cache since the last write."""
+    *_, (_, _, flags) = _log_entries(log)
+    return bool(flags & _FLUSH)
+
+
+def replay(log, image):
+    """Apply a write log to `image`. Pause after each write."""
+    with image.open("r+b", buffering=0) as card:
+        for number, (offset, data, _) in enumerate(_log_entries(log)):
+            if data:
+                card.seek(offset)
+                card.write(data)
                 yield number
 
 

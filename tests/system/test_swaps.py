@@ -9,6 +9,7 @@ from tests.system.cards import (
     START,
     contents,
     fsck,
+    is_flushed,
     logged_writes,
     make_card,
     partition_of,
@@ -216,6 +217,7 @@ def test_a_finished_card_is_written_to_only_on_request(guest, upright, fstype):
     guest.plug(image, log=log)
     wait_until_safe(guest)
     writes, processed = logged_writes(log), contents(image)
+    assert is_flushed(log)
     assert "Read-only file system" in guest.run("touch /media/sda1/new", check=False)
     assert guest.run("dcmd find --json /media/sda1").count("/media/sda1/DCIM") == 2
     guest.run("dcmd albums --export /root/out /media/sda1; dcmd run --dry-run /media")

@@ -1,6 +1,5 @@
 """A mounted card: whether it is still the one in the reader, and whether it may be written to."""
 
-import ctypes
 import errno
 import json
 import mmap
@@ -14,6 +13,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Self
 
+from dcmd.base.libc import checked, libc
 from dcmd.daemon.mounter import RUN_DIR
 from dcmd.daemon.mounter.reader import Reader
 from dcmd.disk.volumes import FAT_TYPES, Volume, medium_number, mounted_volumes
@@ -23,7 +23,6 @@ _CHECKED_BYTES = 1 << 18
 """Covers the boot sector and, on most cards, the start of the allocation table."""
 _READS_FOR_WRITE_ERRORS = 4
 _NO_CARD = {errno.EIO, errno.ENODEV, errno.ENOENT, errno.ENOMEDIUM, errno.ENXIO}
-_LIBC = ctypes.CDLL(None, use_errno=True)
 
 
 @dataclass(frozen=True)
@@ -116,6 +115,7 @@ class Mount:
             try:
                 _reconfigure(self._volume.root, b"ro")
                 replace(note, checksum=zlib.crc32(self._read(_CHECKED_BYTES))).save(self._name)
+                os.fsync(self._open())  # vfat leaves its clean mark in the card's own cache.
             except OSError as error:
                 if error.errno == errno.EBUSY:
                     return False
@@ -148,15 +148,19 @@ class Mount:
 
     def _read(self, length: int) -> bytes:
         """Read the start of the volume from the card itself, past every cache."""
-        if self._device is None:
-            self._device = os.open(f"/dev/{self._name}", os.O_RDONLY | os.O_DIRECT)
+        device = self._open()
         with mmap.mmap(-1, length) as aligned:
             # A read also reports, once, a write that has failed. After a swap every read fails.
             for _ in range(_READS_FOR_WRITE_ERRORS):
                 with suppress(OSError):
-                    return aligned[: os.preadv(self._device, [aligned], 0)]
+                    return aligned[: os.preadv(device, [aligned], 0)]
                 time.sleep(0.1)
-            return aligned[: os.preadv(self._device, [aligned], 0)]
+            return aligned[: os.preadv(device, [aligned], 0)]
+
+    def _open(self) -> int:
+        if self._device is None:
+            self._device = os.open(f"/dev/{self._name}", os.O_RDONLY | os.O_DIRECT)
+        return self._device
 
     def _close(self) -> None:
         if self._device is not None:
@@ -175,15 +179,9 @@ def _reconfigure(root: Path, flag: bytes) -> None:
     that flag, and keep it.
     """
     at_fdcwd, set_flag, reconfigure = -100, 0, 7
-    context = _checked(_LIBC.fspick(at_fdcwd, os.fsencode(root), 0))
+    context = checked(libc.fspick(at_fdcwd, os.fsencode(root), 0))
     try:
-        _checked(_LIBC.fsconfig(context, set_flag, flag, None, 0))
-        _checked(_LIBC.fsconfig(context, reconfigure, None, None, 0))
+        checked(libc.fsconfig(context, set_flag, flag, None, 0))
+        checked(libc.fsconfig(context, reconfigure, None, None, 0))
     finally:
         os.close(context)
-
-
-def _checked(result: int) -> int:
-    if result < 0:
-        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
-    return result
