@@ -83,16 +83,17 @@ class Companions:
         return by_stem if may_share and is_one_photo and self._may_use(photo, by_stem) else by_name
 
     def _listed_sidecars(self, photo: str) -> list[str]:
-        if not (group := self._groups.get(_group_of(photo))):
-            return []
-        wanted = {name.lower() for name in sidecar_names(photo) if self._may_use(photo, name)}
-        return [name for name in group if name.lower() in wanted]
+        sidecars = filter(is_sidecar_name, self._groups.get(_group_of(photo), ()))
+        return [name for name in sidecars if self._may_use(photo, name)]
 
     def _may_use(self, photo: str, sidecar: str) -> bool:
-        """NAME.xmp belongs to one photo of that stem, and an export does not take it over."""
-        rivals = self._photos_named_like(photo)
-        owner = source_among(rivals) if rivals else photo
-        return photo == owner or sidecar.startswith(photo)
+        """NAME.EXT.xmp is that file's. NAME.xmp is the likeliest source's, and not an export's."""
+        named, rivals = stem_of(sidecar), self._photos_named_like(photo)
+        if named == photo or named in rivals:
+            return named == photo
+        if is_photo_name(named):
+            return named.lower() == photo.lower()
+        return not rivals or photo == source_among(rivals)
 
     def _photos_named_like(self, name: str) -> list[str]:
         return list(filter(is_photo_name, self._groups.get(_group_of(name), ())))
