@@ -18,6 +18,7 @@ from dcmd.process.editor import Editor
 from dcmd.process.family import Family, stamp_of
 from dcmd.process.folders import Folders
 from dcmd.process.judge import Judge
+from dcmd.process.orphans import remove_orphans
 from dcmd.process.outcome import Outcome
 from dcmd.process.planner import Plan, Planner
 from dcmd.process.survey import Survey, SurveyOf, Surveyor
@@ -48,7 +49,7 @@ class Pipeline:
         self, config: Config, dry_run: bool = False, again: bool = False, judge: Judge | None = None
     ) -> None:
         """With `again`, known photos are judged anew. `judge` is one that is already loaded."""
-        self._dry_run = dry_run
+        self._dry_run, self._exclude = dry_run, config.exclude
         with ExitStack() as stack:
             self._reading = stack.enter_context(Catalogue(config.state_dir, create=not dry_run))
             self._saving = stack.enter_context(Catalogue(config.state_dir, create=not dry_run))
@@ -126,6 +127,10 @@ class Pipeline:
     def _judge(self, job: _Job, survey_of: Callable[[Path], Survey]) -> _Job:
         if job.family:
             with job.outcome.catching():
+                if job.record and not self._dry_run:
+                    with job.outcome.timing("header"):
+                        writer = self._editor.writer
+                        remove_orphans(self._reading, writer, job.family, job.record, self._exclude)
                 plan = self._planner.plan(job.family, job.record, job.outcome, survey_of)
                 job.writing = self._writer_thread.submit(self._write, job, job.family, plan)
             if not job.writing:

@@ -13,8 +13,9 @@ from dcmd.process.corrections import Corrections
 from dcmd.process.finding import Finder
 from tests import needs
 from tests.formats.jpeg.make import bag, packet
+from tests.formats.raw.make import TAKEN
 from tests.formats.test_sidecar import darktable, step
-from tests.process.scenes import edit_elsewhere, header_of, shown
+from tests.process.scenes import edit_elsewhere, header_of, shown, touch
 from tests.process.shots import in_darktable, in_pillow, said_by, shoot, snapshot, turn_needed
 
 TAGGED = ("mountains",)
@@ -369,6 +370,36 @@ def test_another_shot_of_the_same_name_is_no_twin(run, card, dcmd):
     assert "Left alone: the RAW file beside 1 photo." in said
     assert f"named like {photo.name}, but is not its twin" in dcmd("turn", 90, raw, exit_code=1)
     assert snapshot(card) == before
+
+
+def replace_shot(path):
+    """As when a camera has deleted the photo, and counts from 1 again."""
+    new = shoot(path, needs=0, seed=1).read_bytes()
+    return put(path, new.replace(TAKEN.encode(), b"2025:01:01 00:00:00"))
+
+
+def test_a_new_shot_does_not_inherit_the_sidecar_of_a_deleted_one(run, card, person, engine):
+    run(photo := shoot(card / "a.nef"))
+    person.correct(photo, 90)
+    engine.category = "water"
+    assert run(replace_shot(photo)).keywords == ("water",)
+    assert said_by(card / "a.xmp") == (None, ("water",))
+    person.undo(photo)
+    assert snapshot(card).keys() == {"a.nef"}
+
+
+@pytest.mark.parametrize("why", ["edited", "copied in", "excluded"])
+def test_an_old_sidecar_stays_unless_it_is_only_dcmds(run, card, person, why):
+    run(photo := shoot(card / "a.nef"))
+    sidecar = card / "a.xmp"
+    if why == "edited":
+        put(sidecar, sidecar.read_bytes() + b"<!-- hours of work -->")
+        person.correct(photo, 90)
+    elif why == "copied in":
+        touch(sidecar)
+    before = sidecar.read_bytes()
+    run(replace_shot(photo), exclude=("*.xmp",) if why == "excluded" else ())
+    assert sidecar.read_bytes() == before
 
 
 @needs.program("darktable-cli")
