@@ -75,12 +75,13 @@ def edit_lists(
     """Edit the lists that exist. Unless `carried` is None, also make those that are missing.
 
     Photo managers read only the first list that has entries, so a list that dcmd starts also gets
-    the `carried` keywords, which it would otherwise hide.
+    the `carried` keywords, which it would otherwise hide. A list that would split one is not made.
     """
     splices, new_lists = _prune_categories(packet, unwanted), []
     for kind in _KINDS:
         nodes = list(packet.properties(kind.name))
-        starts = wanted and kind.new_prefix and carried is not None and not any(map(_texts, nodes))
+        may_start = kind.new_prefix and carried is not None and not _would_split(kind, carried)
+        starts = wanted and may_start and not any(map(_texts, nodes))
         start = _spell_carried(kind, carried or ()) if starts else []
         for node in nodes:
             texts = [text for text in _texts(node) if kind.parse(text) not in unwanted]
@@ -107,6 +108,12 @@ def _texts(node: Node) -> list[str]:
 def _missing(kind: ListKind, texts: list[str], wanted: Sequence[KeywordPath]) -> list[str]:
     present = {kind.parse(text)[-1].casefold() for text in texts}
     return [t for t in map(kind.spell, wanted) if kind.parse(t)[-1].casefold() not in present]
+
+
+def _would_split(kind: ListKind, paths: Sequence[KeywordPath]) -> bool:
+    """Whether a keyword holds the list's separator, as AC|DC does, and is no copy of a path."""
+    readings = {kind.parse(part) for path in paths for part in path}
+    return any(len(reading) > 1 for reading in readings.difference(paths))
 
 
 def _spell_carried(kind: ListKind, paths: Sequence[KeywordPath]) -> list[str]:

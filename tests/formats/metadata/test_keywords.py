@@ -94,6 +94,14 @@ def test_the_list_that_dcmd_starts_hides_no_other(lists):
     assert entries(tagged(data), "hierarchicalSubject") == ["People|Ann & Bo", "dcmd|water"]
 
 
+@pytest.mark.parametrize("lists", [bag("dc:subject", "AC|DC"), bag("digiKam:TagsList", "x/AC|DC")])
+def test_no_list_is_started_that_would_split_a_keyword(lists):
+    new = tagged(with_xmp(packet(lists)))
+    assert b"hierarchicalSubject" not in new
+    assert entries(new, "subject") == ["AC|DC", "water"]
+    assert header_of(edit(new, remove=["water"])[0]).facts.keywords == ("AC|DC",)
+
+
 def test_no_list_that_digikam_reads_first_hides_the_keyword():
     lists = bag("digiKam:TagsList") + bag("MicrosoftPhoto:LastKeywordXMP", "Ann")
     new = tagged(with_xmp(packet(lists, SPACES)))
