@@ -173,7 +173,7 @@ class Planner:
     def _decide_keywords(
         self, photo: Photo, history: History, evidence: Evidence
     ) -> tuple[Words, str | None]:
-        """Return all that dcmd's keywords should be, and why the category has none."""
+        """Return all that dcmd's keywords should be, and why one is left out."""
         verdict = history.keyword_verdict
         if not self.wording.writes_keywords:
             return photo.keywords, None
@@ -182,9 +182,12 @@ class Planner:
         if photo.keywords and not (photo.model or photo.undo or verdict or self._again):
             return photo.keywords, None  # With another catalogue, a person may have chosen them.
         words = self.wording.words(photo.subjects)
-        doubtful = None if verdict else evidence.doubtful_category
-        reason = doubtful and f"not tagged as {doubtful}: that is not certain enough"
-        return tuple(word for word in words if word not in photo.removed_keywords), reason
+        reasons = []
+        if doubtful := None if verdict else evidence.doubtful_category:
+            reasons.append(f"not tagged as {doubtful}: that is not certain enough")
+        if removed := [word for word in words if word in photo.removed_keywords]:
+            reasons.append(f"not tagged as {', '.join(removed)}: someone may have removed that")
+        return tuple(word for word in words if word not in removed), "; ".join(reasons) or None
 
 
 def _settings(config: Config) -> str:

@@ -184,6 +184,7 @@ class Undo:
     def _reverse_the_rest(self) -> bool:
         """Edit what another program has changed since. Return whether there was any such file."""
         family, photo = self._family, self._photo
+        has_edited_lead = any(not r.sidecar for r in self._catalogue.undo_chain(photo.undo))
         goal = Goal(
             orientation=self._now().picture.from_source(self._as_found),
             turned=0,
@@ -192,6 +193,7 @@ class Undo:
             add=(),
             remove=keywords_in(family, photo.keywords),
             twins_not_to_turn=self._twins_turned_outside,
+            reverses_turn_of_lead=has_edited_lead,
         )
         plan = plan_writes(family, goal, sidecars_only="" in self._restored, may_create=False)
         writes = [write for write in plan.writes if write.sidecar not in self._restored]

@@ -39,6 +39,8 @@ class Goal:
     add: Words
     remove: Words
     twins_not_to_turn: frozenset[str] = frozenset()
+    reverses_turn_of_lead: bool = False
+    """Whether dcmd's turn is to go out of the lead file itself, so that no sidecar will do."""
 
 
 @dataclass(frozen=True)
@@ -178,6 +180,8 @@ def _plan_lead(plan: Writes, family: Family, goal: Goal) -> tuple[int, bool]:
     except RefusedError as refusal:
         if not content.needs_sidecar:
             raise
+        if goal.reverses_turn_of_lead and wanted not in (None, orientation):
+            raise RefusedError(f"dcmd's turn cannot be taken out of it: {refusal}") from None
         if wanted and not is_raw_name(family.place.path.name):
             plan.notes.append(f"turned in its sidecar alone: {refusal}")
         return orientation, False

@@ -113,6 +113,19 @@ def test_a_turn_that_a_file_cannot_take_goes_to_its_sidecar(run, card, person):
     assert snapshot(card) == before
 
 
+@pytest.mark.parametrize("is_rated", [False, True])
+def test_undo_says_when_a_file_can_no_longer_give_up_its_turn(run, card, person, is_rated):
+    run(photo := shoot(card / "a.png"))
+    data = photo.read_bytes()
+    photo.write_bytes(data[:-12] + chunk(b"tEXt", b"Raw profile type exif\0") + data[-12:])
+    if is_rated:
+        (card / "a.xmp").write_bytes((card / "a.xmp").read_bytes() + b"<!-- five stars -->")
+    first, second = person.undo(photo), person.undo(photo)
+    assert first.status == "skipped" if is_rated else first.is_incomplete
+    assert second.status == "skipped"
+    assert all("turn cannot be taken out" in outcome.reason for outcome in (first, second))
+
+
 @pytest.mark.parametrize("write", ["in-place", "sidecar"])
 def test_documents_and_screenshots_are_left_alone(run, card, write):
     pages = shoot(card / "a.tif", pages=[(picture(320, 240), PAGE)])

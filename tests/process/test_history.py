@@ -147,6 +147,17 @@ def test_a_copy_that_its_owner_turned_back_is_asked_about(run, card):
     assert (outcome.status, outcome.review) == ("unchanged", True)
 
 
+def test_a_backup_that_was_rated_since_is_asked_about_until_forgotten(run, card, person):
+    run(shoot(card / "a.jpg", 90))
+    edit_elsewhere(backup := shoot(card / "backup.jpg", 90), comment=b"five stars")
+    outcome = run(backup)
+    assert (outcome.status, outcome.review) == ("unchanged", True)
+    assert "not tagged as mountains: someone may have removed" in outcome.reason
+    person.forget(backup)
+    outcome = run(backup)
+    assert (outcome.turn, outcome.keywords) == (90, ("mountains",))
+
+
 def test_a_verdict_turns_the_backup_too(run, card, person):
     photo, backup = (shoot(card / name, 90) for name in ("a.jpg", "backup.jpg"))
     assert all(outcome.review for outcome in run(photo, backup, caution="always-ask"))
