@@ -35,7 +35,7 @@ def read_units(configuration: bytes, data: bytes) -> Units:
         units += [stream.read(int.from_bytes(stream.read(2))) for _ in range(count)]
     prefix, stream = configuration[21] % 4 + 1, io.BytesIO(data)
     while size := int.from_bytes(stream.read(prefix)):  # some cameras pad an item with zeros
-        units.append(unit := stream.read(size))
+        units.append(unit := stream.read(min(size, len(data))))
         if len(unit) < size or len(units) > _MAX_UNITS:
             raise RefusedError(DAMAGED)
         if _type(unit) < _FIRST_NON_SLICE and _HOLE in unit:

@@ -157,7 +157,7 @@ def _widths(data: bytes, codes: _Codes) -> bytearray:
     widths = bytearray(8 * len(words))
     by_byte = np.frombuffer(widths, np.uint8).reshape(-1, 8)
     for at in range(0, len(words), _BATCH):
-        batch = words[at : at + _BATCH].astype(np.int64)
+        batch = words[at : at + _BATCH].astype(np.intp)
         for bit in range(8):
             by_byte[at : at + _BATCH, bit] = by_window.take(batch >> 16 - bit & 0xFFFF)
     return widths
@@ -186,7 +186,8 @@ def _block_starts(
 def _differences(data: bytes, codes: _Codes, starts: np.ndarray) -> np.ndarray:
     """Read the value that follows the code at each position (T.81, F.2.2.1)."""
     bits = _words(data, ">i8")[starts >> 3] >> 32 - (starts & 7) & 0xFFFFFFFF
-    lengths, sizes = (row.take(bits >> 16).astype(np.int64) for row in codes)
+    windows = (bits >> 16).astype(np.intp, copy=False)
+    lengths, sizes = (row.take(windows).astype(np.int64) for row in codes)
     mask = (1 << sizes) - 1
     values = bits >> 32 - lengths - sizes & mask
     return np.asarray(np.where(values > mask >> 1, values, values - mask))

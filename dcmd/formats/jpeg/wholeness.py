@@ -142,12 +142,12 @@ def _embedded_holes(file: BinaryIO, header: Header, end: int, runs: list[range])
         inside = [run for run in runs if run.start < span.stop and span.start < run.stop]
         if inside and not _is_sound(file, span):
             # Some programs blank a thumbnail on purpose.
-            is_certain = span.start >= end and len(span) <= _MAX_EMBEDDED_BYTES
+            is_certain = span.start >= end and span.stop - span.start <= _MAX_EMBEDDED_BYTES
             yield hole(name, max(inside, key=len), is_certain)
 
 
 def _is_sound(file: BinaryIO, span: range) -> bool:
-    data = read_at(file, span.start, min(len(span), _MAX_EMBEDDED_BYTES))
+    data = read_at(file, span.start, len(span[:_MAX_EMBEDDED_BYTES]))
     # Minolta overwrites the first byte of a preview, and Sony puts 32 bytes before it.
     if (start := data.find(b"\xd8\xff", 0, 36)) < 0:
         return False
