@@ -10,7 +10,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import BinaryIO, ClassVar, Protocol
+from typing import BinaryIO, ClassVar
 
 from dcmd.base.errors import RefusedError
 from dcmd.base.images import Image
@@ -74,15 +74,6 @@ class Rotation:
     """For `plan_unrotation`. Usually far smaller than the splices, which hold the picture twice."""
 
 
-class Editable(Protocol):
-    """A photo or a sidecar."""
-
-    def plan_edit(
-        self, orientation: int | None = None, add: Sequence[str] = (), remove: Sequence[str] = ()
-    ) -> Edit:
-        """Raises RefusedError if the orientation cannot be set safely."""
-
-
 class Content(ABC):
     """What an open file holds. The constructor reads the header, and little else.
 
@@ -135,7 +126,7 @@ class Content(ABC):
     def plan_edit(
         self, orientation: int | None = None, add: Sequence[str] = (), remove: Sequence[str] = ()
     ) -> Edit:
-        """See `Editable`."""
+        """Raises RefusedError if the orientation cannot be set safely."""
 
     def plan_rotation(self, orientation: int, memory_mb: int) -> Rotation:
         """Store the picture as it is displayed under `orientation`, losing nothing."""

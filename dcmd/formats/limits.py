@@ -24,8 +24,8 @@ def check_metadata_size(size: int) -> None:
         raise RefusedError(f"the file has more than {MAX_METADATA_BYTES >> 20} MB of metadata")
 
 
-def check_memory(needed: int, memory_mb: int) -> None:
+def check_memory(needed: int, memory_mb: int, work: str = "decoding") -> None:
     if needed > memory_mb << 20:
         raise RefusedError(
-            f"decoding it would take {-(-needed >> 20)} MB of memory; the limit is {memory_mb} MB"
+            f"{work} it would take {-(-needed >> 20)} MB of memory; the limit is {memory_mb} MB"
         )

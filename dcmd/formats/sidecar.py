@@ -82,7 +82,7 @@ class Sidecar:
     def plan_edit(
         self, orientation: int | None = None, add: Sequence[str] = (), remove: Sequence[str] = ()
     ) -> Edit:
-        """See `Editable`. The splices apply to the bytes that the sidecar was built from."""
+        """Like `Content.plan_edit`. The splices apply to the bytes that it was built from."""
         with self._naming_refusals():
             packet = _oriented(self._packet, orientation) if orientation else self._packet
         keywords = plan_keywords(self._known, add, remove)

@@ -25,6 +25,7 @@ from dcmd.formats.jpeg.jpegtran import (
 from dcmd.formats.jpeg.pointers import with_offsets_corrected
 from dcmd.formats.jpeg.segments import APP0, FRAMES, read_at, read_body, read_extended_xmp, walk
 from dcmd.formats.jpeg.unrotate import make_record
+from dcmd.formats.limits import check_memory
 from dcmd.formats.metadata import exif as tags
 from dcmd.formats.metadata import xmp
 from dcmd.formats.metadata.tiff import LONG, SHORT, find
@@ -75,10 +76,7 @@ def rotate_pixels(file: BinaryIO, header: Header, orientation: int, memory_mb: i
 
 def _check_memory(header: Header, memory_mb: int) -> None:
     # jpegtran holds the coefficients before and after, and dcmd several copies of the file.
-    if (needed := 2 * header.frame.coefficient_bytes + 7 * header.size) > memory_mb << 20:
-        raise RefusedError(
-            f"turning it would take {-(-needed >> 20)} MB of memory; the limit is {memory_mb} MB"
-        )
+    check_memory(2 * header.frame.coefficient_bytes + 7 * header.size, memory_mb, "turning")
 
 
 def _previews(header: Header, end: int) -> list[range]:

@@ -23,8 +23,8 @@ WIDTH, HEIGHT, MAKE, MODEL, ORIENTATION, SOFTWARE = 0x100, 0x101, 0x10F, 0x110, 
 STRIP_START, STRIP_LENGTH, JPEG_START, JPEG_LENGTH = 0x111, 0x117, 0x201, 0x202
 PROCESSING_SOFTWARE, XP_KEYWORDS, MAKER_NOTE = 0x0B, 0x9C9E, 0x927C
 PIXEL_WIDTH, PIXEL_HEIGHT, SERIAL = 0xA002, 0xA003, 0xA431
-_PHOTO_IFD = 0x8769
-_CHILDREN = (_PHOTO_IFD, 0x8825, 0xA005, 0x14A)  # and GPS, interoperability, sub-image
+PHOTO_DIRECTORY, GPS_DIRECTORY = 0x8769, 0x8825
+_CHILDREN = (PHOTO_DIRECTORY, GPS_DIRECTORY, 0xA005, 0x14A)  # and interoperability, sub-image
 _TAKEN, _TAKEN_SUBSECONDS, _TAKEN_OFFSET, _CHANGED_OFFSET = 0x9003, 0x9291, 0x9011, 0x9010
 
 _DATE = re.compile(r"(\d{4})\D(\d\d)\D(\d\d)\D(\d\d)\D(\d\d)\D(\d\d)", re.ASCII)
@@ -56,7 +56,7 @@ class Exif:
 
     @cached_property
     def photo(self) -> Directory:
-        return self.tiff.child(self.main, _PHOTO_IFD)
+        return self.tiff.child(self.main, PHOTO_DIRECTORY)
 
     @cached_property
     def thumbnail(self) -> Directory:

@@ -9,7 +9,7 @@ from dcmd.base.splice import Splice
 from dcmd.formats.container import Container, set_xmp_orientation
 from dcmd.formats.extents import total_size
 from dcmd.formats.limits import check_picture_size
-from dcmd.formats.metadata.exif import ORIENTATION
+from dcmd.formats.metadata.exif import GPS_DIRECTORY, ORIENTATION, PHOTO_DIRECTORY
 from dcmd.formats.tiff.directory import (
     BITS,
     COMPRESSION,
@@ -19,10 +19,10 @@ from dcmd.formats.tiff.directory import (
     Directory,
     Layout,
 )
-from dcmd.formats.tiff.metadata import PHOTO_DIRECTORY, read_metadata
+from dcmd.formats.tiff.metadata import read_metadata
 from dcmd.formats.tiff.pixels import UNCOMPRESSED, read_picture
 
-_PHOTOSHOP_LAYERS, _C2PA, _GPS_DIRECTORY, _GEO_KEYS = 37724, 52545, 0x8825, 34735
+_PHOTOSHOP_LAYERS, _C2PA, _GEO_KEYS = 37724, 52545, 34735
 _MASK = 4  # in the subfile type
 _HOLE_BYTES = 4096
 
@@ -77,7 +77,7 @@ class Tiff(Container):
             raise RefusedError("it has Photoshop layers, which would not turn with it")
         if main.is_reduced or self.reader.size > 4 * total_size(main.strips) + (2 << 20):
             raise RefusedError("its first picture is only a small part of it, as in a RAW file")
-        for tag in (PHOTO_DIRECTORY, _GPS_DIRECTORY):
+        for tag in (PHOTO_DIRECTORY, GPS_DIRECTORY):
             if main.number(tag) >= self.reader.size:  # it would come to lead to what is appended
                 raise RefusedError("its EXIF is damaged, so the orientation cannot be set")
         splices = main.set_orientation(orientation)

@@ -1,23 +1,20 @@
 """The metadata of a TIFF file, gathered from wherever in the file it lies."""
 
 from dcmd.formats.limits import check_metadata_size
-from dcmd.formats.metadata import exif as tags
-from dcmd.formats.metadata.exif import Exif, parse_exif
+from dcmd.formats.metadata.exif import MAKER_NOTE, PHOTO_DIRECTORY, Exif, parse_exif
 from dcmd.formats.metadata.facts import Metadata
 from dcmd.formats.metadata.xmp import Packet
 from dcmd.formats.tiff.directory import Directory, Field, longs, pack_directory, pack_tiff
 
-XMP, PHOTO_DIRECTORY = 700, 0x8769
-
-_IPTC = 33723
+_XMP, _IPTC = 700, 33723
 _MAX_VALUE_BYTES = 1024  # what dcmd reads of EXIF is short
 
 
 def read_metadata(main: Directory) -> Metadata:
     packets = []
-    if entry := main.entries.get(XMP):
+    if entry := main.entries.get(_XMP):
         check_metadata_size(entry.value.size)
-        packets.append(Packet(main.value(XMP), entry.value.start))
+        packets.append(Packet(main.value(_XMP), entry.value.start))
     exifs = as_exif(main, next(iter(main.children(PHOTO_DIRECTORY)), None))
     return Metadata(exifs, tuple(packets), main.value(_IPTC))
 
@@ -34,4 +31,4 @@ def as_exif(main: Directory, photo: Directory | None) -> tuple[Exif, ...]:
 def _short_fields(directory: Directory) -> dict[int, Field]:
     """Without the maker's note, whose offsets would be wrong in a copy."""
     short = (tag for tag, e in directory.entries.items() if e.value.size <= _MAX_VALUE_BYTES)
-    return directory.fields(tag for tag in short if tag != tags.MAKER_NOTE)
+    return directory.fields(tag for tag in short if tag != MAKER_NOTE)
