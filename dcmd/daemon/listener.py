@@ -29,6 +29,8 @@ class Listener(threading.Thread):
         self._numbers = itertools.count()
         self._mountinfo = os.open(MOUNTINFO, os.O_RDONLY)
         self._known: dict[_Identity, int] = {}
+        self._disks: set[tuple[Path, int]] = set()
+        """The root and device of each mount that has, or once had, a medium."""
         self._read_mounts()
         self._socket_file = state_dir / SOCKET_NAME
         self._socket_file.unlink(missing_ok=True)
@@ -65,11 +67,15 @@ class Listener(threading.Thread):
 
     def _read_mounts(self) -> None:
         on_top = {volume.root: volume for volume in mounted_volumes() if volume.fstype != "autofs"}
-        found = {_identity(volume): volume for volume in on_top.values()}
+        found, disks = {}, set()
+        for volume in on_top.values():
+            # Not by its serial number: udev forgets that before a pulled card is unmounted.
+            place, medium = (volume.root, volume.device), medium_number(volume.device)
+            is_pulled = medium is None and place in self._disks
+            if is_pulled or medium is not None:
+                disks.add(place)
+            if not is_pulled:  # It stays mounted for a moment, and must not pass for a new card.
+                found[*place, medium] = volume
+        self._disks = disks
         self._known = {key: self._known.get(key, next(self._numbers)) for key in found}
         self.mounts = {self._known[key]: volume for key, volume in found.items()}
-
-
-def _identity(volume: Volume) -> _Identity:
-    """Not the serial number: udev forgets it before a pulled card is unmounted."""
-    return volume.root, volume.device, medium_number(volume.device)

@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 from dcmd.config import Cards, Config
+from dcmd.daemon import listener
 from dcmd.daemon.hook import Hook
 from dcmd.daemon.inbox import CAPACITY, Inbox
 from dcmd.daemon.quarantine import Quarantine
@@ -55,6 +56,25 @@ def test_no_folder_is_watched_twice_and_a_disk_that_holds_one_is_no_card():
     folders = tuple(map(Path, ["/x/a", "/x/a/b", "/x/a", "/media/disk/in"]))
     expected = [("/x/a", False), ("/media/disk/in", False)]
     assert found(Config(folders=folders), "/media/disk") == expected
+
+
+def test_a_pulled_disk_that_is_still_mounted_is_no_new_card(tmp_path, monkeypatch):
+    def numbers_after(changes):
+        media.update(changes)
+        thread._read_mounts()
+        return {volume.device: number for number, volume in thread.mounts.items()}
+
+    media = {0: None, 1: 11, 2: 12}
+    volumes = [Volume(Path(f"/media/{device}"), device, "vfat", False) for device in media]
+    monkeypatch.setattr(listener, "mounted_volumes", lambda: volumes)
+    monkeypatch.setattr(listener, "medium_number", media.get)
+    thread = listener.Listener(tmp_path, lambda: Status(1, []), lambda: None)
+    first = numbers_after({})
+    assert numbers_after({1: None}) == numbers_after({}) == {0: first[0], 2: first[2]}
+    again = numbers_after({1: 13, 2: 14})
+    assert again.keys() == first.keys() and set(again.values()) & {*first.values()} == {first[0]}
+    thread.start()
+    thread.close()
 
 
 def test_a_power_cut_blames_no_photo(tmp_path):
