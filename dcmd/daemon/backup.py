@@ -61,6 +61,7 @@ class Backup(Source):
         return Destination(self.top, replace(self._config, cards=roots))
 
     def note_import(self) -> None:
+        self._has_news = True  # Also if it brought only videos, which a hook may want to sync.
         self._inbox.request_rescan()
 
     def record(self, outcome: Outcome, taken: os.stat_result) -> None:

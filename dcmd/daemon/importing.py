@@ -147,12 +147,15 @@ class Import(Source):
             progress.copied, progress.failed = tally.counts["copied"], tally.counts["failed"]
 
     def _end(self, attempt: _Attempt) -> None:
-        """Only an attempt that has read nothing is repeated by the clock."""
+        """The clock repeats only an attempt that has read nothing, or has lost its destination."""
         self._attempt, tally = None, attempt.tally
+        is_worth_repeating = not attempt.has_begun or (tally and tally.is_destination_gone)
         delay = _RETRY_SECONDS_AFTER_LISTING if tally else _RETRY_SECONDS
-        self._next_attempt = math.inf if attempt.has_begun else time.monotonic() + delay
+        self._next_attempt = time.monotonic() + delay if is_worth_repeating else math.inf
         if attempt.has_begun:
             attempt.backup.note_import()
+        if not tally and self.progress.state == "done":
+            return  # The disk has been pulled since, which undoes nothing.
         if not tally or attempt.obstacle or not attempt.has_begun:
             problem = attempt.obstacle or (tally.problem if tally else None)
             self.progress.verdict = None

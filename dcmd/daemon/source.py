@@ -66,7 +66,7 @@ class Source:
         self._retry_due = math.inf
         self._retry_room = math.inf
         """The free space in the state directory at which photos that failed are tried again."""
-        self._has_state_fault = self._has_new_photos = False
+        self._has_state_fault = self._has_news = False
         self._halt: Ending | None = None
         self._last_ending: Ending | None = None
 
@@ -165,8 +165,8 @@ class Source:
         ending = self._conclude()
         self.progress.total = self._taken
         self.progress.problem, self.progress.state = ending[1], ending[0]
-        is_news = self._has_new_photos or ending != self._last_ending
-        self._last_ending, self._has_new_photos = ending, False
+        is_news = self._has_news or ending != self._last_ending
+        self._last_ending, self._has_news = ending, False
         return is_news
 
     def close(self) -> None:
@@ -176,7 +176,7 @@ class Source:
         progress = self.progress
         progress.done += 1
         is_judged = outcome.status in ("changed", "unchanged") and outcome.route != "known"
-        self._has_new_photos |= is_judged
+        self._has_news |= is_judged
         progress.changed += outcome.status == "changed"
         progress.skipped += outcome.status == "skipped"
         progress.review += outcome.review

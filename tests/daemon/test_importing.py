@@ -2,11 +2,19 @@
 
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
+from dcmd.config import Cards, Config, Importing
+from dcmd.daemon import importing
+from dcmd.daemon.backup import Backup
 from dcmd.daemon.mounter import __main__ as mounter
 from dcmd.daemon.status import read_status
+from dcmd.daemon.targets import Target
+from dcmd.disk.volumes import volume_of
+from dcmd.ingest.card import MountedCard
+from dcmd.process.finding import Finder
 from tests import needs
 from tests.ingest.conftest import contents, fill
 from tests.process.scenes import header_of, shoot
@@ -115,6 +123,73 @@ def test_a_camera_is_imported_once_it_is_unlocked(daemon, serve, monkeypatch):
     assert header_of(backup / "all/A.JPG").facts.orientation == 6
     shutil.rmtree(daemon.home / "usb")
     assert "camera done 1 1" in hooked(daemon, "camera removed")
+
+
+class FolderImport(importing.CameraImport):
+    """Imports home/card to home/backup, a step at a time and without a daemon."""
+
+    def __init__(self, home, **settings):
+        (home / "backup").mkdir()
+        settings = Importing(folder=home / "backup", **settings)
+        self.config = Config(state_dir=home / "state", cards=Cards(roots=()), importing=settings)
+        self.backup, self.on_read, self.said = self.new_backup(), lambda: None, []
+        around = importing.Surroundings(
+            self.config,
+            Finder(self.config),
+            backup=lambda: self.backup,
+            announce=lambda progress: self.said.append(progress.state),
+            wake=lambda: None,
+        )
+        super().__init__(str(fill(home / "card", {"a.MOV": b"video"})), "", around)
+
+    def new_backup(self):
+        target = Target(top := self.config.importing.folder, 0, "backup", volume_of(top))
+        return Backup(target, self.config, Finder(self.config), lambda: None, lambda: False)
+
+    def open_medium(self, stack, tick):
+        card = MountedCard(Path(self.progress.root))
+        card.read = lambda original, read=card.read: self.on_read() or read(original)
+        return card
+
+    def attempt(self):
+        self.poll()
+        self._attempt.join()
+        self.poll()
+        return self.progress.state
+
+
+def test_an_import_goes_on_when_its_folder_comes_back(tmp_path, monkeypatch):
+    monkeypatch.setattr(importing, "_RETRY_SECONDS_AFTER_LISTING", 0)
+    source, folder, away = FolderImport(tmp_path), tmp_path / "backup", tmp_path / "away"
+    source.on_read = lambda: folder.rename(away) and None
+    assert source.attempt() == "waiting"
+    source.on_read = lambda: None
+    away.rename(folder)
+    assert source.attempt() == "done" and source.progress.backed_up
+
+
+def test_a_quick_import_stays_done_when_its_disk_is_pulled(tmp_path):
+    assert FolderImport(tmp_path).attempt() == "done"
+    (tmp_path / "backup").rename(tmp_path / "disk")
+    source = FolderImport(tmp_path, quick=True)
+    (tmp_path / "disk").replace(tmp_path / "backup")
+    assert source.attempt() == "done" and not source.progress.backed_up
+    shutil.rmtree(tmp_path / "backup")
+    source.backup = source.new_backup()
+    assert source.attempt() == "done" and "waiting" not in source.said
+
+
+def test_an_import_of_videos_alone_is_news_for_the_hook(tmp_path):
+    def is_news():
+        source.backup._inbox.delay = 0
+        source.backup.rescan_if_due()
+        assert not source.backup.take()
+        return source.backup.finish()
+
+    source = FolderImport(tmp_path)
+    assert (is_news(), is_news()) == (True, False)
+    source.attempt()
+    assert is_news()
 
 
 def test_a_camera_without_a_destination_is_told_so(daemon, serve):
