@@ -49,8 +49,7 @@ class Destination:
         with ExitStack() as stack:
             if not self.dry_run:
                 self.check_present()
-                self.root.mkdir(parents=True, exist_ok=True)
-                self._nearest = self.root
+                self._make_root()
             self._top = stack.enter_context(Folder.at(self._nearest))
             mode, *rest = os.fstat(self._top.fd)
             self.like = os.stat_result((mode & 0o775, *rest))
@@ -115,12 +114,16 @@ class Destination:
         if is_first and (part := self.record.own_part):
             self._adopt(part.relative_to(self.root), self.like.st_mode & 0o664)
 
+    def _make_root(self) -> None:
+        above, depth = self._nearest.stat(), len(self.root.parts) - len(self._nearest.parts)
+        self.root.mkdir(parents=True, exist_ok=True)
+        if os.geteuid() == 0:  # Root's own folders would shut out the people whose disk it is.
+            for folder in (self.root, *self.root.parents)[:depth]:
+                _give(folder, above, above.st_mode & 0o755 | 0o700)
+        self._nearest = self.root
+
     def _adopt(self, path: os.PathLike[str], mode: int) -> None:
-        """As far as is allowed: only root gives a file away, and FAT has no owners or modes."""
-        with suppress(OSError):
-            if os.stat(path, dir_fd=self._top.fd).st_mode & 0o777 != mode:
-                os.chmod(path, mode, dir_fd=self._top.fd)
-            os.chown(path, self.like.st_uid, self.like.st_gid, dir_fd=self._top.fd)
+        _give(path, self.like, mode, self._top.fd)
 
     @contextmanager
     def _locked(self, while_waiting: Callable[[], None]) -> Iterator[None]:
@@ -139,6 +142,16 @@ class Destination:
                     os.fsync(folder.fd)
             yield
             unfinished.unlink()
+
+
+def _give(
+    path: os.PathLike[str], owner: os.stat_result, mode: int, dir_fd: int | None = None
+) -> None:
+    """As far as is allowed: only root gives a file away, and FAT has no owners or modes."""
+    with suppress(OSError):
+        if os.stat(path, dir_fd=dir_fd).st_mode & 0o777 != mode:
+            os.chmod(path, mode, dir_fd=dir_fd)
+        os.chown(path, owner.st_uid, owner.st_gid, dir_fd=dir_fd)
 
 
 def _try_lock(fd: int) -> bool:

@@ -258,10 +258,16 @@ def test_a_newer_record_is_refused(card, dest, take):
 
 
 @needs.root
-def test_copies_belong_to_the_owner_of_the_destination(card, dest, take):
-    dest.mkdir()
-    dest.chmod(0o750)
-    os.chown(dest, 1234, 4321)
-    take(fill(card, {"a.jpg": b"a"}))
+@pytest.mark.parametrize("is_new", [False, True])
+def test_copies_belong_to_the_owner_of_the_destination(card, dest, take, is_new):
+    folder = dest.parent if is_new else dest
+    folder.mkdir(exist_ok=True)
+    folder.chmod(0o750)
+    os.chown(folder, 1234, 4321)
+    umask = os.umask(0o077)  # As the service has it.
+    try:
+        take(fill(card, {"a.jpg": b"a"}))
+    finally:
+        os.umask(umask)
     found = {(s.st_uid, s.st_gid, s.st_mode & 0o777) for s in map(os.stat, dest.rglob("*"))}
     assert found == {(1234, 4321, 0o750), (1234, 4321, 0o640)}
