@@ -10,9 +10,11 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from dcmd.config import Config
+from dcmd.disk.safewrite import SafeWriter
 from dcmd.formats.registry import is_photo_name
 from dcmd.ingest import record
 from dcmd.ingest.copies import picture_hash_at
+from dcmd.ingest.destination import recover
 from dcmd.process.companions import Companions
 from dcmd.process.finding import Finder
 from dcmd.process.outcome import Outcome
@@ -31,14 +33,15 @@ class Backlog:
         self._needs_retry = False
 
     def photos(self) -> Iterator[Path]:
-        finder, companions = Finder(self._config), lru_cache(maxsize=4)(Companions.in_folder)
+        finder, companions = Finder(self._config), lru_cache(maxsize=4)(self._enter)
         recent: deque[Path] = deque(maxlen=32)  # A RAW file follows its twin closely.
         for part in self._parts:
             for path in (self._root / entry.copy for entry in record.entries(part)):
                 with suppress(OSError):  # Its folder has been deleted.
-                    if is_photo_name(path.name) and path.is_file():
+                    if is_photo_name(path.name):
                         lead = path.with_name(companions(path.parent).lead_of(path.name))
-                        if lead not in recent and not finder.reason_to_leave(lead, self._root):
+                        is_due = lead not in recent and path.is_file()
+                        if is_due and not finder.reason_to_leave(lead, self._root):
                             recent.append(lead)
                             yield lead
 
@@ -62,6 +65,10 @@ class Backlog:
     def close(self) -> None:
         if self._record:
             self._record.close()
+
+    def _enter(self, folder: Path) -> Companions:
+        recover(SafeWriter(self._config.state_dir), folder)
+        return Companions.in_folder(folder)
 
     def _note_picture(self, path: Path) -> None:
         """Turning its pixels gives a picture a new hash, which must count as the original's."""

@@ -7,8 +7,9 @@ from array import array
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
-from posixpath import basename, join
+from posixpath import basename, dirname, join
 from typing import BinaryIO, Literal
 
 from dcmd.disk.walk import walk
@@ -37,12 +38,15 @@ class Copies:
         """With `quick`, a copy that is there is not read."""
         self._destination, self._root = destination, destination.root
         self._tick, self._quick = tick, quick
+        self._recover = lru_cache(maxsize=64)(destination.recover)
         self._folders: list[str] = []
         self._buckets: list[array[int]] = []
         """For each file in the destination, a hash of its name and the number of its folder."""
 
     def find(self, entry: Entry, near: str | None) -> Found:
         """A copy may have moved to another folder. Its companions are in `near`."""
+        if _is_missing_or_empty(self._root / entry.copy):
+            self._recover(dirname(entry.copy))
         if os.path.lexists(self._root / entry.copy):
             is_intact = self._holds(entry, entry.copy)
             return Found(entry, "intact" if is_intact else "altered", entry.copy)
@@ -104,6 +108,12 @@ class Copies:
     def _slot(self, name: str) -> tuple["array[int]", int]:
         rest, number = divmod(hash(name), _BUCKETS)
         return self._buckets[number], rest % 2**32
+
+
+def _is_missing_or_empty(path: Path) -> bool:
+    with suppress(OSError):
+        return not path.lstat().st_size
+    return True
 
 
 def content_of(file: BinaryIO, name: str) -> Content | None:

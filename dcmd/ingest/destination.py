@@ -1,6 +1,7 @@
 """The folder that an import fills. Nothing is written once its disk has gone."""
 
 import fcntl
+import logging
 import os
 import re
 import time
@@ -108,6 +109,10 @@ class Destination:
                     finally:
                         os.close(fd)
 
+    def recover(self, folder: str) -> None:
+        if not self.dry_run:
+            recover(self._writer, self.root / folder)
+
     def note(self, entry: Entry) -> None:
         is_first = not self.record.own_part
         self.record.add(entry)
@@ -142,6 +147,12 @@ class Destination:
                     os.fsync(folder.fd)
             yield
             unfinished.unlink()
+
+
+def recover(writer: SafeWriter, folder: Path) -> None:
+    """On FAT, an edit that was cut off can leave a copy empty or without its name until then."""
+    for message in writer.recover(folder) if folder.is_dir() else ():
+        logging.getLogger(__name__).warning(message)
 
 
 def _give(

@@ -18,6 +18,7 @@ from dcmd.config import Cards
 from dcmd.disk import create
 from dcmd.ingest import card as card_module
 from dcmd.ingest import destination
+from dcmd.ingest.backlog import Backlog
 from dcmd.ingest.destination import Destination
 from dcmd.ingest.medium import CHUNK
 from tests import needs
@@ -57,6 +58,23 @@ def test_a_kill_at_any_step_is_made_up_for(card, dest, take):
         shutil.rmtree(dest)
         step += 1
     assert step > 20
+
+
+@pytest.mark.parametrize("is_empty", [False, True])
+def test_a_copy_whose_edit_was_cut_off_is_not_lost(card, dest, config, take, is_empty):
+    def cut():
+        """What vfat can be left with in the middle of a rename."""
+        copy.rename(copy.with_name(".dcmd1-0a0b0c-4-a.JPG.tmp"))
+        if is_empty:
+            copy.touch()
+
+    take(fill(card, {"a.JPG": b"jpeg"}))
+    copy = dest / DAY / "a.JPG"
+    cut()
+    assert take(card).counts == {"present": 1}
+    cut()
+    assert list(Backlog(dest, config).photos()) == [copy]
+    assert contents(dest / DAY) == {"a.JPG": b"jpeg"}
 
 
 @pytest.mark.parametrize("unreadable", ["1.MOV", "DCIM"])
