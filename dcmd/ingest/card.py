@@ -8,7 +8,7 @@ from pathlib import Path
 from posixpath import join
 
 from dcmd.base.errors import DcmdError
-from dcmd.disk.volumes import medium_number, volume_of
+from dcmd.disk.volumes import FAT_TYPES, medium_number, volume_of
 from dcmd.ingest.medium import CHUNK, HaltError, Listing, Medium, Original, UnreadableError
 
 _READ_AHEAD = 4 * CHUNK
@@ -21,7 +21,10 @@ class MountedCard(Medium):
             raise DcmdError(f"{root} is not a folder")
         self._device = self.root.stat().st_dev
         self._medium = medium_number(self._device)
-        is_whole = volume_of(self.root).root == self.root or (self.root / "DCIM").is_dir()
+        volume = volume_of(self.root)
+        # On FAT, a deeper DCIM is only a part of a card. Elsewhere it may be a copy of a whole one.
+        is_like_card = volume.fstype not in FAT_TYPES and (self.root / "DCIM").is_dir()
+        is_whole = volume.root == self.root or is_like_card
         self.scope = "on the card" if is_whole else f"in the folder {root}"
 
     def address(self, path: str) -> str:

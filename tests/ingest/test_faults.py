@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from dcmd.base.errors import DcmdError
 from dcmd.config import Cards
 from dcmd.disk import create
+from dcmd.disk.volumes import Volume
 from dcmd.ingest import card as card_module
 from dcmd.ingest import destination
 from dcmd.ingest.backlog import Backlog
@@ -121,6 +122,13 @@ def test_a_swap_of_cards_voids_the_file_in_hand(card, dest, take, monkeypatch):
 
     assert "pulled out" in take(fill(card, FILES), tick=once_at(3 * CHUNK, swap)).verdict
     assert set(contents(dest / DAY)) == {"0.MOV"}
+
+
+def test_a_folder_of_a_card_does_not_speak_for_the_card(card, take, monkeypatch):
+    monkeypatch.setattr(card_module, "volume_of", lambda path: Volume(card, 0, "exfat", True))
+    fill(card, {"DCIM/a.MOV": b"a", "OLD/DCIM/b.MOV": b"b"})
+    assert take(card / "OLD").verdict.startswith(f"Everything in the folder {card}/OLD is")
+    assert take(card).verdict.startswith("Everything on the card is")
 
 
 def test_an_empty_source_is_not_called_safe(card, take):
