@@ -15,7 +15,8 @@ from dcmd.disk.state import ram_warning
 _UNITS = Path("/usr/lib/systemd/system")
 _DROP_INS = Path("/etc/systemd/system")
 _DROP_IN = "10-settings.conf"  # Sorts before the override.conf of `systemctl edit`, which so wins.
-_COMMAND = re.compile(r"^Exec\w+=/usr/bin/dcmd \w+", re.MULTILINE)
+_COMMAND = re.compile(r"^Exec\w+=(/usr/bin/dcmd \w+|.*\.mounter start %I)", re.MULTILINE)
+"""Those that read the settings."""
 
 
 def install(config: Config, options: list[str]) -> None:
@@ -43,18 +44,22 @@ def restart() -> None:
 
 
 def drop_ins(config: Config, options: list[str], units: Path) -> dict[str, str]:
-    """Return the text for each service in the folder `units` that runs a dcmd command."""
-    lines = ["# Written by `dcmd install`, from dcmd's settings.", "[Service]"]
+    """Return the text for each service in the folder `units` that reads the settings."""
+    head = ["# Written by `dcmd install`, from dcmd's settings.", "[Service]"]
     # Outside the sandbox, which can be opened only to a folder that exists.
-    lines += [f"ExecStartPre=+/bin/mkdir --parents --mode=700 {_argument(str(config.state_dir))}"]
+    paths = [f"ExecStartPre=+/bin/mkdir --parents --mode=700 {_argument(str(config.state_dir))}"]
     backup = filter(None, [config.importing.folder])
     for folder in (config.state_dir, *config.cards.roots, *config.folders, *backup):
-        lines += [f"ReadWritePaths={_quoted(f'-{os.path.realpath(folder)}')}"]
+        paths += [f"ReadWritePaths={_quoted(f'-{os.path.realpath(folder)}')}"]
     texts = {}
     for path in sorted(units.glob("dcmd*.service")):
         if _COMMAND.search(unit := path.read_text()):
-            memory = [f"MemoryMax={BASE_MB + config.decode_memory_mb}M"] * ("MemoryMax=" in unit)
-            texts[path.name] = "\n".join([*lines, *memory, *_commands(unit, options), ""])
+            lines = list(head)
+            if "ProtectSystem=" in unit:  # They would hide the mounter's mounts from the host.
+                lines += paths
+            if "MemoryMax=" in unit:
+                lines += [f"MemoryMax={BASE_MB + config.decode_memory_mb}M"]
+            texts[path.name] = "\n".join([*lines, *_commands(unit, options), ""])
     return texts
 
 

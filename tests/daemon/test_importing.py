@@ -213,10 +213,9 @@ def test_only_the_backup_disk_is_mounted_for_writing(tmp_path, monkeypatch):
         (tmp_path / "dcmd.yaml").write_text(settings)
         lsblk = {"--output=FSTYPE": fstype, "--output=LABEL": label}
         monkeypatch.setattr(mounter, "_output", lambda *command: lsblk[command[-1]])
-        words = mounter._how_to_mount("/dev/sda1")
+        words = mounter._how_to_mount("/dev/sda1", tmp_path / "dcmd.yaml")
         return words and ("ro" if "ro" in words[-1].split(",") else "rw")
 
-    monkeypatch.setattr("dcmd.config.DEFAULT_FILE", tmp_path / "dcmd.yaml")
     volumes = [("vfat", "CARD"), ("vfat", "MY DISK"), ("ext4", "My disk"), ("ext4", "rootfs")]
     assert [how(*v, "import: {disk: My Disk/Photos}") for v in volumes] == ["ro", "rw", "rw", None]
     assert [how(*v, "import: {folder: /srv}") for v in volumes] == ["ro", "ro", None, None]

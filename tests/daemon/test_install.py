@@ -5,6 +5,7 @@ import pytest
 from dcmd.base.errors import DcmdError
 from dcmd.config import Config
 from dcmd.daemon import install
+from dcmd.daemon.mounter import __main__ as mounter
 
 UNITS = Path(__file__).parents[2] / "systemd"
 
@@ -15,7 +16,22 @@ def test_the_services_follow_the_settings():
     folder = 'ReadWritePaths="-/srv/100%% \\"best\\" $hots"\n'
     assert texts["dcmd.service"].endswith(f"{folder}MemoryMax=220M\n")
     assert texts["dcmd-review.service"].endswith(folder)
-    assert "dcmd-mount@.service" not in texts
+    assert texts.keys() == {"dcmd.service", "dcmd-review.service", "dcmd-mount@.service"}
+    assert texts["dcmd-mount@.service"].splitlines()[1:] == ["[Service]"]
+
+
+def test_the_mounter_gets_the_daemons_settings_and_no_sandbox(tmp_path, monkeypatch):
+    options = ["--config", "/srv/a.yaml", "--state-dir", "/srv/state"]
+    *lines, start = install.drop_ins(Config(), options, UNITS)["dcmd-mount@.service"].splitlines()
+    assert lines[1:] == ["[Service]", "ExecStart=", "ExecReload="]
+    started = []
+    monkeypatch.setattr(mounter, "start", lambda *arguments: started.append(arguments))
+    monkeypatch.setattr(mounter, "RUN_DIR", tmp_path)
+    monkeypatch.setattr("signal.signal", lambda *arguments: None)
+    for words in start.split()[2:], ["dcmd.daemon.mounter", "start", "sda1"]:
+        monkeypatch.setattr("sys.argv", words)
+        mounter.main()
+    assert started == [("%I", Path("/srv/a.yaml")), ("sda1", None)]
 
 
 def test_options_reach_every_command_of_a_service():

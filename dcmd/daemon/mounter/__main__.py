@@ -1,4 +1,7 @@
-"""What the units run: `start NAME` and `stop NAME` for /dev/NAME, and `lease` for the socket."""
+"""What the units run: `start NAME` and `stop NAME` for /dev/NAME, and `lease` for the socket.
+
+`start` also gets the daemon's options, of which it heeds --config.
+"""
 
 import fcntl
 import os
@@ -22,16 +25,17 @@ _UDISKS_HEAD_START_SECONDS = 3
 _CHECK_SECONDS = 2
 
 
-def start(name: str) -> None:
+def start(name: str, config_file: Path | None) -> None:
     """Mount /dev/NAME at /media/NAME, unless its disk has another use."""
     reader, device = Reader(name), f"/dev/{name}"
     with _locked(reader):
         for sibling in reader.device_names:
             _drop_if_swapped(sibling)
-    if _how_to_mount(device) and _output("systemctl", "is-active", "udisks2.service") == "active":
+    is_wanted = _how_to_mount(device, config_file)
+    if is_wanted and _output("systemctl", "is-active", "udisks2.service") == "active":
         time.sleep(_UDISKS_HEAD_START_SECONDS)  # A desktop mounts through udisks, and goes first.
     with _locked(reader):
-        if not (how := _how_to_mount(device)):
+        if not (how := _how_to_mount(device, config_file)):
             return
         if _is_disk_in_other_use(name, reader):
             print(f"Leaving {device} alone: its disk is in other use")
@@ -106,7 +110,7 @@ def _drop_if_swapped(name: str) -> None:
             mount.drop_if_swapped()
 
 
-def _how_to_mount(device: str) -> list[str] | None:
+def _how_to_mount(device: str, config_file: Path | None) -> list[str] | None:
     """While cards are imported, only the disk that they go to is writable."""
     query = "lsblk", "--nodeps", "--noheadings", device
     if (fstype := _output(*query, "--output=FSTYPE")) not in ("vfat", "exfat", "ext4"):
@@ -114,7 +118,7 @@ def _how_to_mount(device: str) -> list[str] | None:
     from dcmd.config import Importing, load_config  # Not for a lease, which lasts.
 
     try:
-        importing = load_config(None).importing
+        importing = load_config(config_file).importing
     except DcmdError:  # The daemon reports it.
         importing = Importing()
     is_backup = bool(importing.disk) and importing.is_label(_output(*query, "--output=LABEL"))
@@ -181,8 +185,10 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     RUN_DIR.mkdir(exist_ok=True)
     match sys.argv[1:]:
-        case ["start", name]:
-            start(name)
+        case ["start", name, "--config", file, *_]:
+            start(name, Path(file))
+        case ["start", name, *_]:
+            start(name, None)
         case ["stop", name]:
             stop(name)
         case ["lease"]:
