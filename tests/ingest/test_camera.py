@@ -63,6 +63,24 @@ def test_a_camera_that_shows_nothing_is_called_locked(tmp_path, monkeypatch):
         Camera(None)
 
 
+@pytest.mark.parametrize(
+    ("code", "words"), [("IO_USB_CLAIM", "another program has claimed"), ("CAMERA_BUSY", "locked")]
+)
+def test_a_camera_that_cannot_be_opened_says_why(card, tmp_path, monkeypatch, code, words):
+    """The virtual camera always opens, so the reader's process is made to meet the error."""
+    script = f"""import gphoto2 as gp
+class Refusing(gp.Camera):
+    def init(self):
+        raise gp.GPhoto2Error(gp.GP_ERROR_{code})
+gp.Camera = Refusing"""
+    fill(tmp_path, {"site/sitecustomize.py": script.encode()})
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"), prepend=os.pathsep)
+    monkeypatch.setenv("VCAMERADIR", str(card))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    with pytest.raises(CameraClosedError, match=words):
+        Camera(None)
+
+
 def test_a_transfer_that_breaks_off_leaves_no_half_file(dest, take_camera):
     def kill_reader(tally):
         if tally.size_done > CHUNK:
