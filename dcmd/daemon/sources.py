@@ -100,6 +100,7 @@ class Sources:
             has_gone = isinstance(source, Card) and source.has_left_reader
             is_news = progress.kind != "folder" and (progress.state != "unmounted" or has_gone)
             if is_news:
-                is_early = progress.state in ("working", "waiting", "failed")
+                had_work = progress.kind == "card" or self._config.importing.is_on
+                is_early = had_work and progress.state in ("working", "waiting", "failed")
                 progress.state, progress.problem = "removed", _TOO_EARLY if is_early else None
                 self.announcer.announce(progress)

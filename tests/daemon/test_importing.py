@@ -197,6 +197,9 @@ def test_a_camera_without_a_destination_is_told_so(daemon, serve):
     serve()
     assert str(wait_for(daemon, "camera", "waiting")).startswith("D750 (usb:001,001): there is no")
     assert "no destination" in daemon.log
+    shutil.rmtree(daemon.home / "usb")
+    hooked(daemon, "camera removed")
+    assert "before it was done" not in daemon.log
 
 
 def test_the_hook_runs_after_each_batch_of_a_watched_folder(daemon):
