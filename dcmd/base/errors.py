@@ -1,5 +1,11 @@
 """Errors whose messages are written for the user."""
 
+from errno import EDQUOT, EIO, ENODEV, ENOMEDIUM, ENOSPC, ENXIO, EROFS, EUCLEAN
+
+DISK_FULL = {ENOSPC, EDQUOT}
+DISK_FAILING = {EIO, EROFS, ENODEV, ENXIO, ENOMEDIUM, EUCLEAN}
+"""The numbers of errors that would befall a disk's other files too."""
+
 
 class DcmdError(Exception):
     """Something went wrong, and the message names the cause in plain words."""

@@ -11,6 +11,7 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+from dcmd.base.errors import DISK_FAILING, DISK_FULL
 from dcmd.base.text import printable
 from dcmd.config import Config
 from dcmd.daemon import journal
@@ -34,7 +35,6 @@ Ending = tuple[State, str | None]
 _RETRY_SECONDS = 60.0
 _ROOM_WORTH_A_RETRY = 256 << 10
 _STALLED_UPLOAD_SECONDS = 3600
-_FAILING_DISK = {errno.EIO, errno.EROFS, errno.ENODEV, errno.ENXIO, errno.ENOMEDIUM, errno.EUCLEAN}
 _SANDBOX_HINT = " (`sudo dcmd install` opens the service's sandbox to the folders in the config)"
 
 
@@ -188,10 +188,10 @@ class Source:
             progress.problem = printable(f"{outcome.reason}; dcmd will try again")
             self._has_state_fault = True
             self._retry_later()
-        elif outcome.errno in (errno.ENOSPC, errno.EDQUOT):
+        elif outcome.errno in DISK_FULL:
             progress.problem = "it is full, so some photos were left as they were"
             self._retry_later()
-        elif outcome.errno in _FAILING_DISK:
+        elif outcome.errno in DISK_FAILING:
             self._stop("failed", f"stopped at {outcome.path.name}: {outcome.reason}")
 
     def _prepare(self) -> None:
@@ -287,7 +287,7 @@ class Source:
         return (not is_listed or abs(age) < _STALLED_UPLOAD_SECONDS) and has_writer(path)
 
     def _on_error(self, error: OSError) -> None:
-        if error.errno in _FAILING_DISK:
+        if error.errno in DISK_FAILING:
             self._stop("failed", f"stopped at {error.filename}: {error.strerror}")
         elif error.errno != errno.ENOENT:
             journal.warning_once(f"{error.filename}: {error.strerror}")

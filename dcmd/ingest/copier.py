@@ -45,8 +45,7 @@ class Copier:
         destination.make_folder(dirname(path))
         target = destination.root / path
         draft = Draft(target, chain([head], chunks), original.mtime_ns, destination.like)
-        place = path, home.first_folder, home.number
-        entry = Entry(*original[1:], zlib.crc32(head), draft.sha256.hex(), *place)
+        entry = Entry.of(original, zlib.crc32(head), draft.sha256.hex(), path, home.place)
         earlier = [job.entry for job in self._jobs if job.family == family]
         finishing = self._threads.submit(_finish, draft, entry, earlier)
         self._jobs.append(Job(original, family, draft, finishing))

@@ -2,6 +2,9 @@
 
 IMG_1.JPG, IMG_1.CR3, IMG_1.MOV and IMG_1.xmp are a family by their stem. IMG_1.CR3.xmp joins it
 through the file that it describes.
+
+A family is what is copied together, so its rules are generous. `process.companions` decides what
+is edited together, and is strict.
 """
 
 import re

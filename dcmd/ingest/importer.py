@@ -10,14 +10,13 @@ import hashlib
 import io
 import os
 import zlib
-from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from itertools import chain
 
-from dcmd.base.errors import DcmdError
+from dcmd.base.errors import DISK_FAILING, DISK_FULL, DcmdError
 from dcmd.config import Importing
 from dcmd.disk.folder import Folder
 from dcmd.formats.interface import Facts
@@ -30,9 +29,6 @@ from dcmd.ingest.medium import HaltError, Listing, Medium, Original, UnreadableE
 from dcmd.ingest.naming import Home, Names, dated_folder, other_files_folder
 from dcmd.ingest.record import Entry
 from dcmd.ingest.tally import Result, Tally
-
-_FULL = {errno.ENOSPC, errno.EDQUOT}
-_FAILING = {errno.EIO, errno.EROFS, errno.ENODEV, errno.ENXIO, errno.ENOMEDIUM, errno.EUCLEAN}
 
 
 @dataclass
@@ -95,7 +91,8 @@ class Importer:
             yield from self._import_all(known=False)
             self.tally.step = "checking"
             yield from self._import_all(known=True)
-            deque(self._walk(), 0)
+            for _ in self._walk():
+                pass  # Once more, to notice a file that has come or changed meanwhile.
         except (OSError, DcmdError) as error:
             self._halt(error)
         yield from self._collect(wait_for_all=True)
@@ -117,7 +114,7 @@ class Importer:
 
     def _seems_copied(self, original: Original) -> bool:
         """Whatever its time: in doubt about the space, it is better to start."""
-        entries = self._destination.record.earlier(original.name, original.size)
+        entries = self._destination.record.earlier(original)
         return any(not self._again or (self._destination.root / e.copy).exists() for e in entries)
 
     def _walk(self) -> Iterator[Listing]:
@@ -146,9 +143,8 @@ class Importer:
         originals = {original.name: original for original in listing.files}
         for members in Families(originals).members.values():
             record, files = self._destination.record, [originals[m.name] for m in members]
-            known = {file.name for file in files if any(record.earlier_with_time(*file[1:]))}
-            members.sort(key=lambda m: (m.name not in known, not is_photo_name(m.name)))
-            members.sort(key=lambda m: not _is_telling(originals[m.name]))
+            known = {file.name for file in files if any(record.earlier_with_time(file))}
+            members.sort(key=lambda m: _rank(originals[m.name], is_known=m.name in known))
             yield _Family({m: originals[m.name] for m in members}, len(known) == len(files))
 
     def _attempt(self, file: _File) -> Result | None:
@@ -163,7 +159,7 @@ class Importer:
 
     def _assume(self, file: _File) -> Result | None:
         if self._settings.quick:
-            same_time = list(self._destination.record.earlier_with_time(*file.original[1:]))
+            same_time = list(self._destination.record.earlier_with_time(file.original))
             for found in self._sufficient(self._find_copies(file, same_time)):
                 return self._settle(file, found)
         return None
@@ -172,7 +168,7 @@ class Importer:
         original, size_before = file.original, self.tally.size_done
         with closing(self._read(original)) as chunks:
             file.head = next(chunks, b"")
-            entries = self._destination.record.like(*original[1:3], zlib.crc32(file.head))
+            entries = self._destination.record.like(original, zlib.crc32(file.head))
             earlier = self._find_copies(file, entries)
             is_intact = any(found.state == "intact" for found in earlier)
             unrecorded = [] if is_intact else list(self._find_unrecorded(file, earlier))
@@ -205,8 +201,7 @@ class Importer:
             entries = [
                 entry
                 for entry in entries
-                if _is_telling(file.original)
-                or (entry.home, entry.number) == (home.first_folder, home.number)
+                if _is_telling(file.original) or (entry.home, entry.number) == home.place
             ]
         elif not is_media_name(file.original.name):
             entries = [e for e in entries if e.home == other_files_folder(file.original)]
@@ -224,8 +219,8 @@ class Importer:
         for path, number in self._names(folder).lookalikes(file.member, original.size, home):
             head, sha256, picture = self._copies.digests(path)
             if head == zlib.crc32(file.head):
-                place = (home.first_folder, home.number) if home else (folder, number)
-                entry = Entry(*original[1:], head, sha256, path, *place, picture)
+                place = home.place if home else (folder, number)
+                entry = Entry.of(original, head, sha256, path, place, picture)
                 yield Found(entry, "intact", path)
 
     def _adopt(self, found: Found) -> None:
@@ -283,7 +278,7 @@ class Importer:
         reason = f"it cannot be read: {error}" if isinstance(error, UnreadableError) else str(error)
         if isinstance(error, OSError):
             self._destination.check_present()
-            if error.errno in _FULL | _FAILING:
+            if error.errno in DISK_FULL | DISK_FAILING:
                 raise error
             is_too_large = error.errno == errno.EFBIG and self._destination.fstype == "vfat"
             cause = "FAT32 holds no file of 4 GB or more" if is_too_large else error.strerror
@@ -293,7 +288,8 @@ class Importer:
     def _halt(self, error: OSError | DcmdError) -> None:
         problem = str(error)
         if isinstance(error, OSError):
-            cause = "is full" if error.errno in _FULL else f"cannot be written: {error.strerror}"
+            is_full = error.errno in DISK_FULL
+            cause = "is full" if is_full else f"cannot be written: {error.strerror}"
             problem = self._destination.absence or f"{self._destination.root} {cause}"
         self.tally.problem = self.tally.problem or problem
         self.tally.is_destination_gone = bool(self._destination.absence)
@@ -304,6 +300,11 @@ class Importer:
 
     def _target(self, path: str) -> str:
         return str(self._destination.root / path)
+
+
+def _rank(original: Original, is_known: bool) -> tuple[bool, ...]:
+    """Lowest for the file that best tells where its family belongs."""
+    return not _is_telling(original), not is_known, not is_photo_name(original.name)
 
 
 def _is_telling(original: Original) -> bool:

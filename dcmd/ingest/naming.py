@@ -44,6 +44,11 @@ class Home:
     def of(cls, found: Found) -> "Home":
         return cls(found.entry.home, found.entry.number, dirname(found.path))
 
+    @property
+    def place(self) -> tuple[str, int]:
+        """`Entry.home` and `Entry.number`."""
+        return self.first_folder, self.number
+
 
 def dated_folder(template: str, original: Original, facts: Facts | None) -> str:
     day = (facts and facts.taken) or _file_time(original)

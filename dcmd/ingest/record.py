@@ -19,6 +19,7 @@ from typing import Annotated, BinaryIO
 import msgspec
 
 from dcmd.base.errors import DcmdError
+from dcmd.ingest.medium import Original
 
 FOLDER = ".dcmd-imports"
 _VERSION = "v1"
@@ -44,6 +45,20 @@ class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
     picture: str = ""
     """`Content.whole_picture_hash`, by which a copy is known after an edit."""
 
+    @classmethod
+    def of(
+        cls,
+        original: Original,
+        head: int,
+        sha256: str,
+        copy: str,
+        place: tuple[str, int],
+        picture: str = "",
+    ) -> "Entry":
+        return cls(
+            original.name, original.size, original.mtime_ns, head, sha256, copy, *place, picture
+        )
+
     def __post_init__(self) -> None:
         if {"", ".", ".."} & set(self.copy.split("/")) or "\0" in self.copy:
             raise ValueError("the path leads out of the destination")
@@ -66,15 +81,16 @@ class Record:
                 self._index(_parse(line), len(line))
         self._earlier_end = self._end
 
-    def earlier(self, name: str, size: int) -> Iterator[Entry]:
+    def earlier(self, file: Original) -> Iterator[Entry]:
         """Those of this name and size, from other imports than the one in hand."""
-        return self._find(_BY_SIZE, name.lower(), size, before=self._earlier_end)
+        return self._find(_BY_SIZE, file.name.lower(), file.size, before=self._earlier_end)
 
-    def earlier_with_time(self, name: str, size: int, mtime_ns: int) -> Iterator[Entry]:
-        return self._find(_BY_TIME, name.lower(), size, mtime_ns, before=self._earlier_end)
+    def earlier_with_time(self, file: Original) -> Iterator[Entry]:
+        key = _BY_TIME, file.name.lower(), file.size, file.mtime_ns
+        return self._find(*key, before=self._earlier_end)
 
-    def like(self, name: str, size: int, head: int) -> list[Entry]:
-        return list(self._find(_BY_HEAD, name.lower(), size, head, before=self._end))
+    def like(self, file: Original, head: int) -> list[Entry]:
+        return list(self._find(_BY_HEAD, file.name.lower(), file.size, head, before=self._end))
 
     def at(self, copy: str) -> list[Entry]:
         return list(self._find(_BY_COPY, copy.lower(), before=self._end))
