@@ -372,9 +372,9 @@ def test_another_shot_of_the_same_name_is_no_twin(run, card, dcmd):
     assert snapshot(card) == before
 
 
-def replace_shot(path):
+def replace_shot(path, **options):
     """As when a camera has deleted the photo, and counts from 1 again."""
-    new = shoot(path, needs=0, seed=1).read_bytes()
+    new = shoot(path, needs=0, seed=1, **options).read_bytes()
     return put(path, new.replace(TAKEN.encode(), b"2025:01:01 00:00:00"))
 
 
@@ -386,6 +386,15 @@ def test_a_new_shot_does_not_inherit_the_sidecar_of_a_deleted_one(run, card, per
     assert said_by(card / "a.xmp") == (None, ("water",))
     person.undo(photo)
     assert snapshot(card).keys() == {"a.nef"}
+
+
+def test_a_new_pair_does_not_inherit_the_sidecar_of_a_deleted_one(run, card):
+    taken = datetime.strptime(TAKEN, "%Y:%m:%d %H:%M:%S")
+    photo, raw = shoot(card / "a.jpg", taken=taken), shoot(card / "a.nef")
+    assert run(photo).turn == 90
+    replace_shot(raw)
+    run(replace_shot(photo, taken=taken))
+    assert (shown(photo), said_by(card / "a.xmp")) == ((1, TAGGED), (None, TAGGED))
 
 
 @pytest.mark.parametrize("why", ["edited", "copied in", "excluded"])
