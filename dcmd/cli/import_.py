@@ -154,7 +154,7 @@ class _Output:
             more = f", and {others} more that --json names" if others else ""
             self.say(f"Left out: {first.source}, since {first.reason}{more}.")
         if tally.is_safe and tally.counts["copied"]:
-            self.say("dcmd has finished with the source, which can be removed.")
+            self.say("dcmd has finished with the source, so you can eject it.")
 
     def conclude(self, tally: Tally) -> None:
         with suppress(OSError):
