@@ -27,14 +27,18 @@ def exact_copies(catalogue: Catalogue, scope: Scope = EVERYTHING) -> list[list[i
         if digest in in_scope
     ]
     photo_ids = [photo_id for group in likely if len(group) > 1 for photo_id in group]
-    groups: defaultdict[bytes, list[int]] = defaultdict(list)
+    wanted = set(scope.among(photo_ids).ids(catalogue))
+    files: defaultdict[bytes, dict[str | int, int]] = defaultdict(dict)
     folders = Folders()
     # In order of path, so that each folder is listed once.
     for photo in catalogue.photos(EVERYTHING.among(photo_ids).ids(catalogue, order="path")):
         if photo.id and (proof := _proof(catalogue, folders, photo)):
-            groups[photo.picture_hash + proof].append(photo.id)
-    wanted = set(scope.among(photo_ids).ids(catalogue))
-    return sorted(sorted(ids) for ids in groups.values() if len(ids) > 1 and wanted & set(ids))
+            # One file under two paths, as through a bind mount, is no copy of itself.
+            by_inode, inode = files[photo.picture_hash + proof], photo.inode or photo.id
+            if inode not in by_inode or photo.id in wanted:
+                by_inode[inode] = photo.id
+    groups = (sorted(by_inode.values()) for by_inode in files.values())
+    return sorted(ids for ids in groups if len(ids) > 1 and wanted.intersection(ids))
 
 
 def _proof(catalogue: Catalogue, folders: Folders, photo: Photo) -> bytes | None:

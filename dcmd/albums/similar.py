@@ -10,7 +10,6 @@ from typing import Self
 import numpy as np
 
 from dcmd.albums.alignment import agreement
-from dcmd.albums.blur import blur_of
 from dcmd.albums.events import seconds
 from dcmd.albums.keeper import Contender, best_of
 from dcmd.albums.likeness import outline, place
@@ -36,7 +35,7 @@ class SimilarGroup:
     photo_ids: list[int]
     """Two or more different pictures. Of exact copies, it holds one."""
     sharpest: int | None
-    """The id of the one to keep, among those that `blur.measure` has scored so far."""
+    """The id of the one to keep, once `blur.measure` has seen them all."""
 
 
 @dataclass(frozen=True)
@@ -85,10 +84,15 @@ def similar_groups(catalogue: Catalogue, scope: Scope = EVERYTHING) -> list[Simi
 
 
 def sharpest(catalogue: Catalogue, photo_ids: list[int]) -> int | None:
-    measured = ((photo, blur_of(catalogue, photo)) for photo in catalogue.photos(photo_ids))
-    return best_of(
-        [Contender(p.id or 0, blur, p.width * p.height, p.size) for p, blur in measured if blur]
-    )
+    """People delete by this, so it is None until every one of the photos has been measured."""
+    contenders = []
+    for photo in catalogue.photos(photo_ids):
+        if not (blur := catalogue.blur(photo.picture_hash)) or blur.is_outdated:
+            return None
+        if blur.score:
+            pixels = photo.width * photo.height
+            contenders.append(Contender(photo.id or 0, blur.score, pixels, photo.size))
+    return best_of(contenders)
 
 
 def is_retake(a: Appearance | None, b: Appearance | None) -> bool:

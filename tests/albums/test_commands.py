@@ -107,6 +107,13 @@ def test_albums_lists_each_kind_and_changes_no_file(dcmd, holiday, card):
     assert {path: path.read_bytes() for path in card.iterdir()} == before
 
 
+def test_a_small_copy_is_not_marked_while_its_original_is_unmeasured(dcmd, add):
+    add("small.jpg", soft(shapes()), scene=scene_vector(0))
+    add("away.jpg", shapes(), scene=scene_vector(0), volume="1234-ABCD/EOS", path=b"DCIM/1.JPG")
+    [group] = lines(dcmd("albums", "--only", "similar", "--json"))
+    assert (len(group["paths"]), len(group["absent"]), group["sharpest"]) == (1, 1, None)
+
+
 def test_export_fills_event_folders_and_says_what_it_left(dcmd, holiday, card, tmp_path):
     out, track = tmp_path / "out", tmp_path / "music/calm/sea.mp3"
     track.parent.mkdir(parents=True)

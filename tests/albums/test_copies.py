@@ -1,4 +1,6 @@
+import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -37,3 +39,14 @@ def test_a_card_that_is_out_counts_only_once_it_was_read_whole(copies, catalogue
         exact_copies(catalogue)
     catalogue.save(replace(catalogue.photo(3), volume="1234-ABCD/EOS"))
     assert exact_copies(catalogue) == [[1, 2, 3] if was_read else [1, 2]]
+
+
+def test_one_file_under_two_paths_is_no_copy_of_itself(run, card, catalogue):  # noqa: F811
+    first = shoot(card / "a.jpg", 0)
+    (second := card / "b.jpg").hardlink_to(first)
+    run(first, second)
+    assert catalogue.totals().photos == 2
+    assert exact_copies(catalogue) == []
+    run(Path(shutil.copy(first, card / "c.jpg")))
+    assert exact_copies(catalogue, Scope.under(first)) == [[1, 3]]
+    assert exact_copies(catalogue, Scope.under(second)) == [[2, 3]]

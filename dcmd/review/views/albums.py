@@ -26,17 +26,16 @@ def by_colour(question: Question) -> Listing:
 
 
 def similar(question: Question) -> Listing:
-    """People delete by the mark, so a group has none until all of its photos are measured."""
     catalogue = question.catalogue
     groups = _retakes(question)
     members = EVERYTHING.among(photo_id for group in groups for photo_id in group.photo_ids)
-    sharpness, lacking = _sharpness(catalogue, members.with_away([b""]))
+    sharpness, _ = _sharpness(catalogue, members.with_away([b""]))
     sections = [
         Section(
             f"Scene {number}",
             group.photo_ids,
             key=f"scene {group.photo_ids[0]}",
-            best=group.sharpest if lacking.isdisjoint(group.photo_ids) else None,
+            best=group.sharpest,
         )
         for number, group in enumerate(groups, 1)
     ]
