@@ -1,7 +1,10 @@
-"""Dates in file names, for photos that a messenger or an editor has stripped of their EXIF."""
+"""Dates that people type, and those in the names of photos that have lost their EXIF."""
 
 import re
+from contextlib import suppress
 from datetime import date, datetime
+
+from dcmd.base.errors import DcmdError
 
 _DAY = r"(19[5-9]\d|20[0-4]\d)([-_.]?)(\d\d)\2(\d\d)"
 _TIME = r"(\d\d|\d(?=\.))([-_.:]?)(\d\d)\6(\d\d)(?:\d{3})?(?:\s?([AP])M)?"
@@ -22,3 +25,15 @@ def date_in_name(name: str) -> date | None:
             return datetime(named.year, named.month, named.day, hours, int(minute), int(second))
         return named
     return None
+
+
+def period(text: str) -> str:
+    """A year, month or day as the start of an ISO date. With dots, the year may come last."""
+    parts = re.split(r"[-/.:]", text)
+    if re.fullmatch(r"(\d\d?\.){1,2}\d{4}", text):
+        parts.reverse()
+    with suppress(ValueError, OverflowError):
+        year, month, day = (*map(int, parts), *[1] * (3 - len(parts)))
+        if year >= 1000:
+            return date(year, month, day).isoformat()[: 1 + 3 * len(parts)]
+    raise DcmdError(f"{text} is not a date such as 2024, 2024-07 or 2024-07-14")

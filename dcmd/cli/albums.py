@@ -148,6 +148,8 @@ def _groups(
 def _span(event: Event) -> str:
     if not (event.start and event.end and event.has_times):
         return ""
+    if f"{event.start:%F %R}" == f"{event.end:%F %R}":
+        return f"{event.start:%H:%M}"
     day = "" if event.end.date() == event.start.date() else f"{event.end.date()} "
     return f"{event.start:%H:%M} to {day}{event.end:%H:%M}"
 

@@ -1,10 +1,8 @@
 """`dcmd find`."""
 
 import json
-import re
 import unicodedata
 from collections.abc import Iterable
-from datetime import date
 from pathlib import Path
 
 import click
@@ -12,6 +10,8 @@ import click
 from dcmd.albums.blur import BLURRED_FROM, blur_of
 from dcmd.albums.colours import COLOURS, main_colours
 from dcmd.albums.search import Query, appearance_of, by_blur, find
+from dcmd.base.dates import period
+from dcmd.base.errors import DcmdError
 from dcmd.base.text import printable
 from dcmd.catalogue.database import Catalogue
 from dcmd.catalogue.records import Photo
@@ -22,23 +22,16 @@ from dcmd.config import Config
 from dcmd.learning.engine import load_labels
 from dcmd.process.judge import Judge
 from dcmd.process.wording import Wording
-from dcmd.vision.evidence import CATEGORIES
+from dcmd.vision.evidence import CATEGORIES, OTHER
 
-_ROW = "{:16}  {:9}  {:10}  {:20.20}  {:20}  {:>4}  {}"
+_ROW = "{:16}  {:24}  {:10}  {:20.20}  {:18}  {:>4}  {}"
 
 
 def _period(_: click.Context, __: click.Parameter, text: str | None) -> str | None:
-    """Return a year, month or day as the start of an ISO date."""
-    if text is None:
-        return None
     try:
-        parts = [int(part) for part in re.split(r"[-:/.]", text)]
-        year, month, day = (*parts, *[1] * (3 - len(parts)))
-        if year >= 1000:
-            return date(year, month, day).isoformat()[: 1 + 3 * len(parts)]
-    except (ValueError, OverflowError):
-        pass
-    raise click.BadParameter(f"{text!r} is not a date such as 2024, 2024-07 or 2024-07-14")
+        return None if text is None else period(text)
+    except DcmdError as error:
+        raise click.BadParameter(str(error)) from None
 
 
 @click.command("find")
@@ -130,18 +123,15 @@ def command(
         found = listing.Locator(catalogue)(photo_ids)
         if null:
             listing.print_paths(place for _, place in found)
-        elif not (photo_ids or as_json):
-            listing.note("No photo matches.")
-        else:
-            if not as_json:
-                print(_ROW.format("Taken", "Category", "Turn", "Camera", "Colours", "Blur", "Path"))
+        elif as_json:
             for photo, place in found:
-                score = blur_of(catalogue, photo)
-                print(
-                    _json_line(photo, place, score)
-                    if as_json
-                    else _row(photo, place, score, wording)
-                )
+                print(_json_line(photo, place, blur_of(catalogue, photo)))
+        elif photo_ids:
+            print(_ROW.format("Taken", "Keywords", "Turn", "Camera", "Colours", "Blur", "Path"))
+            for photo, place in found:
+                print(_row(photo, place, blur_of(catalogue, photo), wording))
+        else:
+            listing.note("No photo matches.")
 
 
 def _list_keywords(config: Config, wording: Wording) -> None:
@@ -185,10 +175,14 @@ def _spellings(text: str, known: Iterable[str], wording: Wording, option: str) -
 def _row(photo: Photo, path: Path | None, score: float | None, wording: Wording) -> str:
     turn = f"{photo.turned}°" if photo.turned else "-"
     if photo.review:
-        turn = f"{photo.suggested_turn}°? {photo.suggestion_chance:.0%}"
+        suggestion = f"{photo.suggested_turn}°? {photo.suggestion_chance:.0%}"
+        turn = suggestion if photo.suggested_turn else "?"
+    words = list(map(wording.label, photo.subjects))
+    if photo.category and photo.category not in (OTHER, *photo.subjects):
+        words.append(f"{wording.label(photo.category)}?")
     return _ROW.format(
         photo.taken[:16].replace("T", " ") if photo.taken else "-",
-        wording.label(photo.category or "-"),
+        printable(", ".join(words)) or "-",
         turn,
         printable(photo.camera) or "-",
         " ".join(main_colours(photo.sketch)) or "-",

@@ -51,6 +51,7 @@ def lines(result):
         ("--category Mountains --category portraits", [ODD]),
         ("--date 2024-7", ["sharp.jpg", "soft.jpg"]),
         ("--since 2024:07:15 --until 2024-08-01", [ODD]),
+        ("--date 1.8.2024", [ODD]),
         ("--until 2023", []),
         ("--camera eos", ["sharp.jpg", "soft.jpg"]),
         ("--camera %", []),
@@ -86,6 +87,14 @@ def test_absent_cards_are_shown_but_give_no_path(dcmd, holiday):
     assert "EOS 1234-ABCD:DCIM/1.JPG (card not inserted)" in dcmd("find").stdout
     assert lines(dcmd("find", "--json"))[-1]["path"] is None
     assert "1 photo on cards that are not inserted" in dcmd("find", "-0").stderr
+
+
+def test_the_table_shows_keywords_and_a_guess_as_a_guess(dcmd, add):
+    add("a.jpg", category="water", subjects=("dog", "beach"), review=True)
+    assert " dog, beach, water?  " in (
+        row := dcmd("find", "--keyword", "dog").stdout.splitlines()[1]
+    )
+    assert "0°" not in row
 
 
 def test_tables_carry_no_control_characters(dcmd, holiday):
@@ -155,7 +164,7 @@ def test_a_folder_that_is_not_catalogued_gets_a_hint(dcmd, card, tmp_path, comma
 @pytest.mark.parametrize(
     ("words", "exit_code", "cause"),
     [
-        ("find --date 14.07.2024", 2, "not a date such as"),
+        ("find --date 07/08/2024", 2, "not a date such as"),
         ("find --date 2024-02-30", 2, "not a date such as"),
         ("find --date 2024-1-1-1", 2, "not a date such as"),
         ("find --json -0", 2, "choose"),

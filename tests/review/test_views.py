@@ -39,7 +39,7 @@ def test_keywords_are_in_the_users_wording(card):
         described = describe(client, photo)
         assert (described["keywords"], described["unwritten"]) == (["Meer"], ["Hund"])
         assert sections(client, "keywords") == {"Hund": [photo.id], "Meer": [photo.id]}
-        assert sections(client, "search", q="hund meer") == {"June 2024": [photo.id]}
+        assert sections(client, "search", q="hund meer dog") == {"June 2024": [photo.id]}
 
 
 def test_lists_read_an_index_and_not_the_rows(client, card, backend):
@@ -75,6 +75,14 @@ def test_search(client, card):
     assert sections(client, "search", q="water") == {"July 2024": [3, 2], "December 2023": [1]}
     answer = client.get(f"/collections/{collections(client)['HOLIDAY']['id']}/search?q=2024-13")
     assert "2024-13 is not a date" in answer.text
+
+
+def test_search_by_the_names_of_folders_and_cameras(client, card):
+    card.add("A.JPG", taken=datetime(2024, 3, 2), folder=card.folder / "Italy 1985, box 7")
+    card.add("B.JPG", taken=datetime(2024, 3, 7))
+    card.edit_record("B.JPG", camera="Apple iPhone 12")
+    for text, ids in {"1985": [1], "box 7": [1], "7 march": [2], "iphone 12": [2]}.items():
+        assert sections(client, "search", q=text) == {"March 2024": ids}, text
 
 
 def test_events_and_colours(client, card):

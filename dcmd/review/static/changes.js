@@ -38,7 +38,10 @@ export function stateOf(photo) {
   return photo.skipped ? ["skipped", "Skipped"] : ["plain", ""];
 }
 
-export const reasonOf = (photo) => sentence(photo.trouble?.advice ?? photo.failure ?? photo.reason ?? "");
+// dcmd's reasons count clockwise, and the page says left or right.
+const withArrows = (reason) => reason?.replace(/\b(90|180|270)°/g, (_, turn) => degrees(Number(turn)));
+
+export const reasonOf = (photo) => sentence(photo.trouble?.advice ?? photo.failure ?? withArrows(photo.reason) ?? "");
 
 const isSettled = (photo, turned) => photo.checked && !isBusy(photo) && photo.turned === turned;
 const settle = (photo, turned) => (isSettled(photo, turned) ? null : { turned });

@@ -12,7 +12,7 @@ const NOTHING_IN = {
   keywords: ["No keywords", "dcmd is sure of no subject in these photos."],
   similar: ["No similar photos", "Bursts, retakes and exact copies are grouped here."],
   blurred: ["No blurred photos"],
-  search: ["No photo matches", "Search for dcmd's keywords, a date such as 2024-07, or a file or folder name."],
+  search: ["No photo matches", "Search for dcmd's keywords, a date such as 2024-07, a camera, or a file or folder name."],
 };
 const WITH_COVERS = ["events", "folders", "keywords"];
 const SLOW = ["events", "similar", "colours", "blurred"];

@@ -6,11 +6,12 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable
-from datetime import date
 from functools import lru_cache
 from typing import NamedTuple
 
+from dcmd.base.dates import period
 from dcmd.base.errors import DcmdError
+from dcmd.catalogue.records import Words
 from dcmd.review.views.listing import Listing, Question, Section
 
 _MOST_TERMS = 20
@@ -28,7 +29,7 @@ class _Entry(NamedTuple):
     day: str
     """As in 2024-07-14, or empty."""
     words: frozenset[str]
-    """Of its keywords and subjects, and of its folder's name."""
+    """Of its keywords and subjects, and of the names of its folder and camera."""
     name: str
 
 
@@ -37,20 +38,19 @@ def by_month(question: Question) -> Listing:
     terms = _folded(question.text).replace(",", " ").split()
     if len(terms) > _MOST_TERMS:
         raise DcmdError(f"a search may have {_MOST_TERMS} words at most")
-    tests = list(map(_test_for, terms))
+    has_month = not _MONTHS.keys().isdisjoint(terms)
+    tests = [_test_for(term, has_month) for term in terms]
 
     @lru_cache(maxsize=1024)
-    def words_of(
-        subjects: tuple[str, ...], keywords: tuple[str, ...], folder: str
-    ) -> frozenset[str]:
-        labels = filter(None, map(question.wording.listed_as, subjects))
-        return _words(" ".join([*labels, *keywords, folder]))
+    def words_of(subjects: Words, keywords: Words, *names: str) -> frozenset[str]:
+        return _words(" ".join([*subjects, *question.wording.words(subjects), *keywords, *names]))
 
     months = defaultdict(list)
-    rows = question.rows("path", "taken", "subjects", "keywords") if tests else ()
-    for photo_id, path, taken, subjects, keywords in rows:
+    rows = question.rows("path", "taken", "subjects", "keywords", "camera") if tests else ()
+    for photo_id, path, taken, subjects, keywords, camera in rows:
         *_, folder, name = f"/{os.fsdecode(path)}".split("/")
-        entry = _Entry((taken or "")[:10], words_of(subjects, keywords, folder), _folded(name))
+        words = words_of(subjects, keywords, folder, camera)
+        entry = _Entry((taken or "")[:10], words, _folded(name))
         if all(test(entry) for test in tests):
             months[entry.day[:7]].append((taken or "", photo_id))
     return Listing(
@@ -61,31 +61,25 @@ def by_month(question: Question) -> Listing:
     )
 
 
-def _test_for(term: str) -> Callable[[_Entry], bool]:
-    if span := re.fullmatch(rf"({_PERIOD})(?:\.\.({_PERIOD}))?", term):
-        first, last = _period(span[1]), _period(span[2] or span[1]) + "~"  # "~" sorts last.
-        digits = first.replace("-", "")
-        return lambda entry: first <= entry.day < last if entry.day else digits in entry.name
-    if re.fullmatch(r"\d\d?", term):
+def _test_for(term: str, has_month: bool) -> Callable[[_Entry], bool]:
+    """A small number is a day only beside a month's name: "14 july", but "box 14"."""
+    if has_month and re.fullmatch(r"\d\d?", term):
         return lambda entry: entry.day[8:] == term.zfill(2)
     words, month = _words(term), _MONTHS.get(term)
     is_part_of_name = not term.isalpha()  # "0123" finds IMG_0123, but "car" does not find Oscar.
+    if span := re.fullmatch(rf"({_PERIOD})(?:\.\.({_PERIOD}))?", term):
+        first, last = period(span[1]), period(span[2] or span[1]) + "~"  # "~" sorts last.
+        digits = first.replace("-", "")
+        # A scan has the date of its scanning or none, so a year in its folder's name counts too.
+        return lambda entry: (
+            term in entry.words
+            or (first <= entry.day < last if entry.day else digits in entry.name)
+        )
     return lambda entry: (
         entry.day[5:7] == month
         or bool(words and words <= entry.words)
         or (term in entry.name and (is_part_of_name or words <= _words(entry.name)))
     )
-
-
-def _period(text: str) -> str:
-    """A year, month or day as the start of an ISO date. With dots, the year may come last."""
-    parts = [int(part) for part in re.split(r"[-/.:]", text)]
-    parts = parts if parts[0] > 99 else parts[::-1]
-    year, month, day = (*parts, 1, 1)[:3]
-    try:
-        return date(year, month, day).isoformat()[: 1 + 3 * len(parts)]
-    except ValueError:
-        raise DcmdError(f"{text} is not a date such as 2024, 2024-07 or 2024-07-14") from None
 
 
 def _words(text: str) -> frozenset[str]:

@@ -28,6 +28,8 @@ def test_from_a_doubt_to_a_corrected_file_and_back(card, visit):
     first, second, third = (tile(page, name) for name in card.originals)
     expect(first.locator("img")).to_have_css("rotate", "90deg")
     assert card.on_disk("A.JPG") == (1, {"water"})
+    expect(second.locator(".badge")).to_have_text("↺ 90° suggested")
+    expect(second.locator(".picture")).to_have_attribute("title", re.compile("may need ↺ 90°"))
 
     page.keyboard.press("a")
     expect(first).to_have_attribute("data-state", "checked")
