@@ -21,7 +21,7 @@ from dcmd.config import Config
 from dcmd.process.outcome import Outcome
 from dcmd.process.pipeline import Pipeline
 
-_TILE = 200
+_TILE, _CAPTION = 200, 48
 _FOLDERS = {"sklearn": "datasets/images", "skimage": "data"}
 
 
@@ -67,7 +67,7 @@ def command(config: Config, folder: Path | None) -> None:
     with Pipeline(config) as pipeline:
         outcomes = list(pipeline.process_all(paths))
     Report(as_json=False).follow(outcomes, len(outcomes))
-    after = [_tile(outcome.path, _caption(outcome)) for outcome in outcomes]
+    after = [_tile(outcome.path, *_caption(outcome)) for outcome in outcomes]
     rows = [np.hstack([_label("Before"), *before]), np.hstack([_label("After"), *after])]
     sheet = folder / "before-and-after.png"
     sheet.write_bytes(cv2.imencode(".png", np.vstack(rows))[1].tobytes())
@@ -93,7 +93,7 @@ def _make_card(folder: Path) -> list[Path]:
 def _shoot(shot: _Shot) -> Image:
     package = find_spec(shot.package)
     if not package or not package.origin:
-        raise DcmdError('the sample photos come with an extra: pip install ".[demo]"')
+        raise DcmdError('the sample photos come with an extra. In a clone: pip install ".[demo]"')
     image = _read(Path(package.origin).parent / _FOLDERS[shot.package] / shot.file)
     if not shot.needs:
         return image
@@ -107,23 +107,25 @@ def _read(path: Path) -> Image:
     return np.asarray(cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR))
 
 
-def _caption(outcome: Outcome) -> str:
-    words = (outcome.turn and "turned", outcome.keyword, outcome.review and "to review")
-    return ", ".join(word for word in words if word) or "left alone"
+def _caption(outcome: Outcome) -> list[str]:
+    turn = "turned" if outcome.turn else "to review" if outcome.review else ""
+    return [line for line in (turn, ", ".join(outcome.keywords)) if line] or ["left alone"]
 
 
-def _tile(path: Path, caption: str) -> Image:
+def _tile(path: Path, *caption: str) -> Image:
     image = _read(path)
     scale = (_TILE - 12) / max(image.shape)
     small = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    tile = np.full((_TILE + 28, _TILE, 3), 255, np.uint8)
+    tile = np.full((_TILE + _CAPTION, _TILE, 3), 255, np.uint8)
     top, left = ((_TILE - side) // 2 for side in small.shape[:2])
     tile[top : top + small.shape[0], left : left + small.shape[1]] = small
-    cv2.putText(tile, caption, (8, _TILE + 14), cv2.FONT_HERSHEY_SIMPLEX, 0.55, (40, 40, 40))
+    for number, line in enumerate(caption):
+        place = 8, _TILE + 14 + 20 * number
+        cv2.putText(tile, line, place, cv2.FONT_HERSHEY_SIMPLEX, 0.55, (40, 40, 40))
     return tile
 
 
 def _label(text: str) -> Image:
-    tile = np.full((_TILE + 28, 90, 3), 255, np.uint8)
+    tile = np.full((_TILE + _CAPTION, 90, 3), 255, np.uint8)
     cv2.putText(tile, text, (8, _TILE // 2 + 6), cv2.FONT_HERSHEY_SIMPLEX, 0.7, (0, 0, 0))
     return tile

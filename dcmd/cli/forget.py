@@ -11,7 +11,7 @@ from tqdm import tqdm
 from dcmd.base.text import counted, printable
 from dcmd.catalogue.scope import EVERYTHING, Scope
 from dcmd.cli.options import with_config
-from dcmd.cli.report import Report, dry_run_option
+from dcmd.cli.report import UNCHECKED_PATH, Report, dry_run_option
 from dcmd.config import Config
 from dcmd.process.corrections import Corrections
 from dcmd.process.finding import Finder
@@ -19,7 +19,7 @@ from dcmd.process.missing import forget_missing
 
 
 @click.command("forget")
-@click.argument("paths", nargs=-1, type=click.Path(path_type=Path))
+@click.argument("paths", nargs=-1, type=UNCHECKED_PATH)
 @click.option(
     "--missing",
     is_flag=True,

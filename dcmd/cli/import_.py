@@ -39,7 +39,7 @@ _COUNTS: dict[Status, str] = {
 
 
 @click.command("import")
-@click.argument("source")
+@click.argument("source", type=click.Path(readable=False))
 @click.argument("dest", type=click.Path(path_type=Path))
 @dry_run_option
 @click.option("--json", "as_json", is_flag=True, help="Print JSON lines, and nothing else.")

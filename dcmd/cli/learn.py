@@ -1,6 +1,5 @@
 """`dcmd learn`."""
 
-import re
 import unicodedata
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from tqdm import tqdm
 
 from dcmd.base import memory
 from dcmd.base.errors import DcmdError
-from dcmd.base.text import printable
+from dcmd.base.text import KEYWORD_RULE, is_keyword, printable
 from dcmd.catalogue.database import Catalogue
 from dcmd.catalogue.records import Example
 from dcmd.cli.options import with_config
@@ -24,8 +23,6 @@ from dcmd.process.folders import Folders
 from dcmd.vision.evidence import CATEGORIES
 from dcmd.vision.fused import FusedEngine
 
-# Photo managers split keywords at | / , and ;
-_NAME = re.compile(r"[^|/,;]{1,60}")
 _MOST_FROM_A_FOLDER = 100
 _NEEDED_MB = 80  # Apart from library code.
 
@@ -86,10 +83,8 @@ def _check_memory() -> None:
 def _take_examples(catalogue: Catalogue, config: Config, name: str, folder: Path) -> None:
     name = " ".join(unicodedata.normalize("NFC", name).split())
     name = name.lower() if name.lower() in CATEGORIES else name
-    if not (_NAME.fullmatch(name) and name.isprintable()):
-        raise DcmdError(
-            f"a category's name has 1 to 60 characters and none of |/,; unlike {name!r}"
-        )
+    if not is_keyword(name):
+        raise DcmdError(f"a category's name must be {KEYWORD_RULE} unlike {name!r}")
     left = Left(lambda path, why: click.echo(printable(f"{path}: skipped: {why}"), err=True))
     finder, folders = Finder(config), Folders()
     paths = list(finder.find(folder, lambda error: click.echo(printable(error), err=True), left))

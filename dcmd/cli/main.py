@@ -5,24 +5,24 @@ import keyword
 
 import click
 
-_COMMANDS = (
-    "run",
-    "import",
-    "turn",
-    "accept",
-    "undo",
-    "forget",
-    "serve",
-    "status",
-    "review",
-    "learn",
-    "albums",
-    "find",
-    "install",
-    "demo",
-    "train",
-    "evaluate",
-)
+_COMMANDS = {
+    "run": "Turn and tag photos, in place.",
+    "import": "Copy a card or camera, verified, and fix the copies.",
+    "turn": "Turn photos yourself, or confirm them.",
+    "accept": "Apply the likely turns to the photos in doubt.",
+    "undo": "Take dcmd's work back.",
+    "forget": "Drop what dcmd has concluded and been told.",
+    "serve": "Work on cards and watched folders as photos arrive.",
+    "status": "Show each card's progress, and if it is safe to remove.",
+    "review": "Check turns and browse albums in a browser.",
+    "learn": "Learn from your corrections, or teach a category.",
+    "albums": "Group photos by event, colour, scene and blur.",
+    "find": "List photos by keyword, date, camera and more.",
+    "install": "Fit the service to the settings, and restart it.",
+    "demo": "Make a sample card, fix it, and show before and after.",
+    "train": "Train models on your own photos.",
+    "evaluate": "Score engines on labelled photos.",
+}
 
 
 class _LazyGroup(click.Group):
@@ -36,6 +36,7 @@ class _LazyGroup(click.Group):
             return None
         module = cmd_name + "_" * keyword.iskeyword(cmd_name)
         command: click.Command = importlib.import_module(f"dcmd.cli.{module}").command
+        command.short_help = _COMMANDS[cmd_name]
         return command
 
 

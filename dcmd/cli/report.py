@@ -23,7 +23,9 @@ from dcmd.process.outcome import Outcome
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print one JSON line for each file, and nothing else."
 )
-paths_argument = click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path))
+UNCHECKED_PATH = click.Path(readable=False, path_type=Path)
+"""A file that cannot be read is reported like any other, and the rest go on."""
+paths_argument = click.argument("paths", nargs=-1, required=True, type=UNCHECKED_PATH)
 dry_run_option = click.option(
     "--dry-run", is_flag=True, help="Say what would change, and write nothing."
 )
@@ -72,7 +74,8 @@ class Report:
     ) -> Iterator[Path]:
         recovered, folders = set(), Folders()
         for path in arguments:
-            is_folder = path.is_dir()
+            # Path's own methods raise for a name that is too long, or in a closed folder.
+            is_folder, exists = os.path.isdir(path), os.path.exists(path)  # noqa: PTH110, PTH112
             if reason := finder.reason_to_leave(path):
                 self.left.on_left(path, reason)
                 continue
@@ -83,9 +86,9 @@ class Report:
                         click.echo(printable(message), err=True)
             if is_folder:
                 yield from finder.find(path, self._unreadable_folder, self.left)
-            elif is_raw_name(path.name) and path.exists():  # Or a pair would be turned twice.
+            elif is_raw_name(path.name) and exists:  # Or a pair would be turned twice.
                 yield from self._lead_of(path, folders)
-            elif is_photo_name(path.name) or not path.exists():
+            elif is_photo_name(path.name) or not exists:
                 yield path
             else:
                 self._add(Outcome(path, "skipped", "it is hidden, or not named like a photo"))

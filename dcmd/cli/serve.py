@@ -16,7 +16,7 @@ from dcmd.process.finding import Finder
 def command(config: Config, check: bool) -> None:
     """Fix and tag the photos on cards and in watched folders, as they arrive."""
     if check:
-        Finder(config)  # Compiles the exclude patterns.
+        _check(config)
         return
     from dcmd.daemon.service import Service
     from dcmd.process.pipeline import Pipeline
@@ -30,3 +30,13 @@ def command(config: Config, check: bool) -> None:
 
     faulthandler.enable()  # Shows in the journal where the worker was when the watchdog struck.
     Service(config, reread_config, Pipeline).run()
+
+
+def _check(config: Config) -> None:
+    """Raise for the settings that are well formed, and would still stop the daemon."""
+    Finder(config)  # Compiles the exclude patterns.
+    if isinstance(config.keywords, dict):
+        from dcmd.learning.engine import load_labels
+        from dcmd.process.judge import check_keywords
+
+        check_keywords(config, load_labels(config))

@@ -8,6 +8,7 @@ import click
 import msgspec
 
 from dcmd.base.errors import DcmdError
+from dcmd.base.text import counted
 from dcmd.catalogue.database import Catalogue
 from dcmd.cli.options import with_config
 from dcmd.config import Config
@@ -46,8 +47,8 @@ def command(config: Config, as_json: bool) -> None:
     else:
         click.echo("\n".join(map(str, sources)) or status or "The daemon is not running")
         click.echo(
-            f"Catalogue: {totals.photos} photos, {totals.turned} turned, {totals.tagged} tagged, "
-            f"{totals.to_review} to review"
+            f"Catalogue: {counted(totals.photos)}, {totals.turned} turned, "
+            f"{totals.tagged} tagged, {totals.to_review} to review"
         )
     if not status:
         sys.exit(NOT_RUNNING)

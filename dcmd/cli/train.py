@@ -4,16 +4,17 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import get_args
 
 import click
 
 from dcmd.base.errors import DcmdError
 from dcmd.cli.options import with_config
-from dcmd.config import Config
+from dcmd.config import Config, EngineName
 from dcmd.vision import fused, network
 from dcmd.vision.classic import boost
 
-ENGINES = click.Choice(["auto", "large", "boost", "bayes"])
+ENGINES = click.Choice(get_args(EngineName))
 PHOTOS = click.Path(exists=True, path_type=Path)
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)

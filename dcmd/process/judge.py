@@ -16,7 +16,7 @@ from dcmd.process.outcome import Outcome
 from dcmd.process.wording import Wording
 from dcmd.vision import sketch
 from dcmd.vision.engines import PAPERS_ENGINES
-from dcmd.vision.evidence import Engine, Evidence
+from dcmd.vision.evidence import Engine, Evidence, Labels
 from dcmd.vision.picture import is_flat
 
 LEAST_SIDE = 160
@@ -30,14 +30,18 @@ class Sight:
     is_preview: bool
 
 
+def check_keywords(config: Config, labels: Labels) -> None:
+    # The papers' engines know none of the subjects that the setting may name.
+    if isinstance(config.keywords, dict) and config.engine not in PAPERS_ENGINES:
+        Wording(config.keywords).check(labels.vocabulary)
+
+
 class Judge:
     def __init__(self, config: Config, engine: Engine | None = None, dry_run: bool = False) -> None:
         cv2.setNumThreads(1)  # Pictures this small gain nothing; --jobs uses more cores.
         self._config = config
         self._engine = engine or load_engine(config, dry_run)
-        # The papers' engines know none of the subjects that the setting may name.
-        if isinstance(config.keywords, dict) and config.engine not in PAPERS_ENGINES:
-            Wording(config.keywords).check(self._engine.vocabulary)
+        check_keywords(config, self._engine)
 
     @property
     def model(self) -> str:

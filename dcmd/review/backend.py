@@ -12,12 +12,12 @@ from typing import Any, Self, TypeVar
 import cv2
 import msgspec
 
-from dcmd.base.errors import ModelError, RefusedError
+from dcmd.base.errors import RefusedError
 from dcmd.catalogue.database import Catalogue
 from dcmd.catalogue.records import Photo
 from dcmd.config import Config
 from dcmd.disk.places import is_missing
-from dcmd.learning.store import FILE, known_categories
+from dcmd.learning.store import known_categories, stamp_of_lesson
 from dcmd.process.corrections import Corrections
 from dcmd.process.finding import Finder
 from dcmd.process.folders import NOT_FOUND, path_of
@@ -29,7 +29,6 @@ from dcmd.review.changes import Change, ChangeQueue
 from dcmd.review.collections import Collection
 from dcmd.review.descriptions import describe_file, describe_record, origin_of, trouble_of
 from dcmd.review.pictures import MOST_DECODE_MB
-from dcmd.vision.evidence import CATEGORIES
 
 _Result = TypeVar("_Result")
 
@@ -97,12 +96,7 @@ class Backend:
         return descriptions
 
     def categories(self) -> tuple[str, ...]:
-        try:
-            return _categories(
-                self.config.state_dir, (self.config.state_dir / FILE).stat().st_mtime_ns
-            )
-        except (FileNotFoundError, ModelError):
-            return CATEGORIES
+        return _categories(self.config.state_dir, stamp_of_lesson(self.config.state_dir))
 
     def _save(self, photo: Photo, change: Change) -> str | None:
         with self.catalogue() as catalogue:
@@ -126,6 +120,6 @@ class Backend:
 
 
 @lru_cache(maxsize=1)
-def _categories(state_dir: Path, _mtime_ns: int) -> tuple[str, ...]:
+def _categories(state_dir: Path, _stamp: object) -> tuple[str, ...]:
     """The page asks every other second, and a learned model is large."""
     return tuple(known_categories(state_dir))

@@ -51,3 +51,10 @@ def test_turn_obeys_a_pattern_and_undo_does_not(dcmd, tmp_path):
     assert photo.read_bytes() != PHOTO
     dcmd("undo", photo.parent, settings="exclude: [private]")
     assert photo.read_bytes() == PHOTO
+
+
+@pytest.mark.parametrize("words", [["run"], ["turn", 90], ["undo"]], ids=str)
+def test_a_path_that_cannot_be_looked_at_does_not_stop_the_rest(dcmd, tmp_path, words):
+    said = dcmd(*words, tmp_path / (name := "x" * 300 + ".jpg"), put(tmp_path / "a.jpg"))
+    assert said.pop(name)["status"] == "failed"
+    assert said["a.jpg"]["status"] != "failed"

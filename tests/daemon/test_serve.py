@@ -341,7 +341,7 @@ def test_the_status_command(daemon):
     put(daemon.folder / "a.jpg")
     daemon.start()
     daemon.wait_until_idle(done=1)
-    totals = "Catalogue: 1 photos, 0 turned, 1 tagged, 0 to review\n"
+    totals = "Catalogue: 1 photo, 0 turned, 1 tagged, 0 to review\n"
     assert status() == (0, f"{daemon.folder}: done, 1 photo, 1 changed\n{totals}")
     report = json.loads(status("--json")[1])
     assert (report["idle"], report["sources"][0]["changed"]) == (True, 1)
