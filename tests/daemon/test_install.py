@@ -36,7 +36,7 @@ def test_the_mounter_gets_the_daemons_settings_and_no_sandbox(tmp_path, monkeypa
 
 def test_options_reach_every_command_of_a_service():
     text = install.drop_ins(Config(), ["--config", "/a $b"], UNITS)["dcmd.service"]
-    assert text.splitlines()[-5:] == [
+    assert text.splitlines()[-6:-1] == [
         "ExecStart=",
         "ExecReload=",
         'ExecStart=/usr/bin/dcmd serve --config "/a $$b"',

@@ -30,5 +30,5 @@ def configure(guest, settings):
     guest.run(f"echo {shlex.quote(json.dumps(settings))} > /etc/dcmd.yaml")
 
 
-def unit_property(guest, name):
-    return guest.run(f"systemctl show --value -p {name} dcmd").strip()
+def unit_property(guest, name, unit="dcmd"):
+    return guest.run(f"systemctl show --value -p {name} {unit}").strip()

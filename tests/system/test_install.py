@@ -1,7 +1,9 @@
 """The installation, and what the unit promises."""
 
 import re
+from functools import partial
 
+from tests.system.guest import wait_for
 from tests.system.service import configure, unit_property, wait_for_status
 
 
@@ -18,11 +20,16 @@ def test_the_units_are_sound_and_sandboxed(guest):
         assert float(score[1]) <= most
 
 
-def test_the_review_page_runs_in_its_sandbox(guest):
+def test_the_review_page_runs_in_its_sandbox_and_takes_up_new_settings(guest):
     guest.run("systemctl start dcmd-review")
     guest.wait_until("echo > /dev/tcp/127.0.0.1/8765 || systemctl is-failed dcmd-review")
     fetch = "import urllib.request as u; print(u.urlopen('http://127.0.0.1:8765/').status)"
     assert guest.run(f'python3 -c "{fetch}"') == "200\n"
+
+    page_pid = partial(unit_property, guest, "MainPID", "dcmd-review")
+    before = page_pid()
+    guest.run("systemctl reload dcmd")
+    wait_for(lambda: page_pid() not in ("0", before), "a restart")
 
 
 def test_an_added_folder_says_how_to_allow_it_and_then_works(guest, upright):
