@@ -13,7 +13,8 @@ from dcmd.base.errors import ModelError
 from dcmd.base.images import Floats, Image
 
 NAME = "facebook/dinov2-base"
-SIDE = 140
+SIDE = 168
+_LAYERS = (8, 10, 12)  # Together they tell up from down better than the last one alone.
 _REVISION = "f9e44c814b77203eaa57a6bdbbd535f21ede1415"
 
 
@@ -42,9 +43,13 @@ class Dinov2:
 
     @torch.inference_mode()
     def describe(self, squares: Sequence[Image]) -> Floats:
-        """Return the class token, the mean patch, and the upper patches less the lower ones."""
+        """Return the class token and the mean patch of some of the layers."""
         rgb = torch.from_numpy(np.stack(squares)).flip(3) / 255
         rgb = (rgb - torch.tensor((0.485, 0.456, 0.406))) / torch.tensor((0.229, 0.224, 0.225))
-        tokens = self.model(rgb.permute(0, 3, 1, 2)).last_hidden_state
-        upper, lower = (half.mean(1) for half in tokens[:, 1:].chunk(2, dim=1))
-        return torch.cat([tokens[:, 0], (upper + lower) / 2, upper - lower], 1).numpy()
+        tokens, parts = self.model.embeddings(rgb.permute(0, 3, 1, 2)), []
+        for number, layer in enumerate(self.model.encoder.layer, 1):
+            tokens = layer(tokens)
+            if number in _LAYERS:
+                normalised = self.model.layernorm(tokens)
+                parts += [normalised[:, 0], normalised[:, 1:].mean(1)]
+        return torch.cat(parts, 1).numpy()
