@@ -18,6 +18,8 @@ import numpy as np
 
 from dcmd.catalogue.database import Catalogue
 from dcmd.catalogue.records import Blur, Photo
+from dcmd.config import Config
+from dcmd.learning.engine import load_labels
 from dcmd.vision.evidence import CATEGORIES
 
 SIZES = (10_000, 100_000)
@@ -38,6 +40,7 @@ main()
 
 def make_catalogue(folder: Path, size: int) -> None:
     rng, taken = np.random.default_rng(0), datetime(2015, 3, 1)
+    model = load_labels(Config(state_dir=folder)).model
     with Catalogue(folder) as catalogue, catalogue.durably():
         for number in range(size):
             if number % 100 == 0:
@@ -62,9 +65,10 @@ def make_catalogue(folder: Path, size: int) -> None:
                 category=CATEGORIES[rng.integers(5)],
                 sketch=sketch,
                 scene=(scene + rng.normal(0, 8, 128)).clip(-127, 127).astype(np.int8).tobytes(),
+                scene_model=model,
             )
             catalogue.save(photo)
-            catalogue.save(Blur(picture_hash=picture, score=rng.normal(2, 0.6)))
+            catalogue.save(Blur(picture_hash=picture, score=rng.lognormal(0.7, 0.3)))
     cv2.imwrite(str(folder / "uncatalogued.jpg"), rng.integers(0, 256, (480, 640, 3), np.uint8))
 
 
