@@ -17,10 +17,10 @@ from dcmd.vision.evidence import Evidence
 
 
 def is_settled(evidence: Evidence, prior: Prior, caution: Caution) -> bool:
-    """Whether a closer look would give the same turn, question, category and keywords."""
+    """Whether a closer look would give the same turn, suggestion, category and keywords."""
     now = decide(evidence, prior, caution)
     return _are_words_settled(evidence) and all(
-        (closer.turn, closer.review) == (now.turn, now.review)
+        (closer.turn, closer.suggestion) == (now.turn, now.suggestion)
         for closer in _closer_decisions(evidence, prior, caution)
     )
 

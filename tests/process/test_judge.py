@@ -10,6 +10,7 @@ from dcmd.bench.samples import drawn_landscape
 from dcmd.config import Config
 from dcmd.formats.registry import read_content
 from dcmd.policy.decision import decide
+from dcmd.policy.effort import is_settled
 from dcmd.policy.priors import SCANS_PRIOR, Situation, lone_prior
 from dcmd.process.judge import Judge
 from dcmd.process.outcome import Outcome
@@ -80,6 +81,12 @@ def test_whatever_is_in_doubt_is_settled_by_the_closer_look(
     judged, first, closest, turn, keywords, thumbnail
 ):
     assert judged(TwoLooks(first, closest), thumbnail=thumbnail)[:2] == (turn, keywords)
+
+
+def test_a_photo_that_is_sure_to_be_asked_about_is_looked_at_until_its_suggestion_is_clear():
+    prior, leeway = lone_prior(Situation()), Leeway(turn=1)
+    assert not is_settled(seen((0, 0.55, 0, 0.45), leeway=leeway), prior, "normal")
+    assert is_settled(seen((0, 0.8, 0, 0.2), leeway=leeway), prior, "always-ask")
 
 
 def test_the_same_doubt_matters_among_scans_and_not_in_a_lone_photo(judged):
