@@ -46,9 +46,8 @@ subjects:
   swimming pool: {prompts: [a swimming pool, children in a swimming pool], rivals: [the open sea, a fountain, a sandy beach, a playground, children in a lake]}
   baby: {prompts: [a baby], rivals: [a doll, a teddy bear]}
 
-# Learned, but never written: on the contact sheets, under 95% were right. Leaves pass for flowers,
-# and screenshots for documents.
-withheld: [flowers, document]
+# Learned, but never written: on the contact sheets, under 95% were right. Leaves pass for flowers.
+withheld: [flowers]
 
 background: [
   a person, a group of people, a face, an animal, a dog, a vehicle, a building, a room, a field,

@@ -114,7 +114,7 @@ def _from_version_1(arrays: Arrays) -> Arrays:
 
 def upright_mean(views: Views, values: Floats) -> Floats:
     """Average a value over the views, favouring upright ones, which the network knows best."""
-    weights = 1 + softmax(views.turns)[:, 0]
+    weights = 0.3 + softmax(views.turns)[:, 0]
     return np.asarray(weights @ values / weights.sum())
 
 
