@@ -1,6 +1,5 @@
 """Fit the head of the engine `large`, and weigh it against the default engine."""
 
-import zlib
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -70,7 +69,7 @@ def _hard_photos(photos: Sequence[Photo], engine: FusedEngine, rng: Generator) -
 
 def _generator(photo: Photo, seed: int) -> Generator:
     """The same for a photo however a run is resumed."""
-    return np.random.default_rng((seed, zlib.crc32(photo.name.encode(errors="surrogateescape"))))
+    return np.random.default_rng((seed, photo.name_checksum))
 
 
 def _fit_head(photos: Sequence[Photo], backbone: dinov2.Dinov2, work: Path, seed: int) -> LargeHead:

@@ -2,6 +2,7 @@
 
 import csv
 import math
+import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -38,6 +39,11 @@ class Photo:
     @property
     def name(self) -> str:
         return f"{self.source}/{self.path.name}"
+
+    @property
+    def name_checksum(self) -> int:
+        """A number that seems random, and is the same in every run."""
+        return zlib.crc32(self.name.encode(errors="surrogateescape"))
 
     def load(self) -> Image:
         image = cv2.imdecode(np.fromfile(self.path, np.uint8), cv2.IMREAD_COLOR)

@@ -1,6 +1,5 @@
 """SigLIP 2 as a teacher: it puts photos and sentences into one space of meanings."""
 
-import zlib
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache, partial
@@ -35,7 +34,7 @@ def most_useful(photos: Sequence[Photo]) -> list[Photo]:
         groups[photo.source, photo.labelled_by].append(photo)
     places = {}
     for (_, labelled_by), group in groups.items():
-        group.sort(key=lambda photo: zlib.crc32(photo.name.encode(errors="surrogateescape")))
+        group.sort(key=lambda photo: photo.name_checksum)
         count = len(group) // 4 if labelled_by == "source" else min(len(group), _MOST_FROM_A_SOURCE)
         for index, photo in enumerate(group[:count]):
             is_first = bool(photo.categories) and labelled_by != "source"
