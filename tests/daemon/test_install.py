@@ -36,12 +36,13 @@ def test_the_mounter_gets_the_daemons_settings_and_no_sandbox(tmp_path, monkeypa
 
 def test_options_reach_every_command_of_a_service():
     text = install.drop_ins(Config(), ["--config", "/a $b"], UNITS)["dcmd.service"]
-    assert text.splitlines()[-6:-1] == [
+    assert text.splitlines()[-6:] == [
         "ExecStart=",
         "ExecReload=",
         'ExecStart=/usr/bin/dcmd serve --config "/a $$b"',
         'ExecReload=/usr/bin/dcmd serve --config "/a $$b" --check',
         'ExecReload=/bin/sh -c "kill -HUP $MAINPID"',
+        "ExecReload=+/bin/systemctl --no-block try-restart dcmd-review.service",
     ]
 
 
