@@ -11,8 +11,9 @@ from pathlib import Path
 
 import msgspec
 
+from dcmd.daemon.mounter.mount import has_outlived_card
 from dcmd.daemon.status import SOCKET_NAME, Status, address
-from dcmd.disk.volumes import MOUNTINFO, Volume, medium_number, mounted_volumes
+from dcmd.disk.volumes import FAT_TYPES, MOUNTINFO, Volume, medium_number, mounted_volumes
 
 _Identity = tuple[Path, int, int | None]
 
@@ -74,7 +75,8 @@ class Listener(threading.Thread):
             is_pulled = medium is None and place in self._disks
             if is_pulled or medium is not None:
                 disks.add(place)
-            if not is_pulled:  # It stays mounted for a moment, and must not pass for a new card.
+            # Either stays mounted for a moment, and must not pass for a new card.
+            if not is_pulled and not (volume.fstype in FAT_TYPES and has_outlived_card(volume)):
                 found[*place, medium] = volume
         self._disks = disks
         self._known = {key: self._known.get(key, next(self._numbers)) for key in found}

@@ -190,6 +190,27 @@ def test_a_card_that_is_left_mounted_by_a_desktop_harms_no_other(guest, upright,
     b.assert_processed_and_otherwise_untouched()
 
 
+def test_early_or_late_news_of_a_card_makes_no_false_report(guest, upright):
+    card = Card(guest, "A", "vfat unpartitioned", numbered(upright[:1]))
+    guest.run(f"systemctl stop udisks2; {HOLD_WRITES}")
+    reader = guest.plug(card.image)
+    guest.wait_until(A_WRITE_IS_HELD)
+    # What udev does if the start that the last card's removal caused has mounted this one.
+    guest.run("systemctl restart dcmd-mount@sda; systemctl stop hold")
+    wait_until_done(guest, card)
+    assert not journal(guest, "DCMD_STATE=removed")
+
+    # The daemon looks at the mounts before the mounter has heard of the removal.
+    guest.run("udevadm control --stop-exec-queue")
+    guest.eject(reader)
+    guest.run(f"{LONGER_THAN_A_POLL}; mount -t tmpfs none /mnt; {LONGER_THAN_A_POLL}")
+    guest.run("udevadm control --start-exec-queue")
+    guest.wait_until("! grep -q ' /media/' /proc/mounts")
+    wait_for_status(guest, "^Waiting for a card")
+    [removal] = journal(guest, "DCMD_STATE=removed")
+    assert "before it was done" not in removal["MESSAGE"]
+
+
 def test_a_volume_that_stays_writable_is_not_unmounted_onto_the_next_card(guest, upright):
     backup = Card(guest, "A", "vfat", numbered(upright[:1], "Holidays"))
     b, c = (Card(guest, label, "vfat", numbered(upright[:1])) for label in "BC")

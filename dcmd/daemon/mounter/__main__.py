@@ -16,9 +16,16 @@ from pathlib import Path
 
 from dcmd.base.errors import DcmdError
 from dcmd.daemon.mounter import GRANTED, RUN_DIR
-from dcmd.daemon.mounter.mount import Mount, Note, mount_point, note_file, unmount
+from dcmd.daemon.mounter.mount import (
+    Mount,
+    Note,
+    mount_point,
+    name_of,
+    note_file,
+    unmount,
+)
 from dcmd.daemon.mounter.reader import Reader
-from dcmd.disk.volumes import medium_number, mounted_volumes
+from dcmd.disk.volumes import Volume, medium_number, mounted_volumes
 
 _OPTIONS = "noatime,nosuid,nodev,noexec"
 _UDISKS_HEAD_START_SECONDS = 3
@@ -31,6 +38,8 @@ def start(name: str, config_file: Path | None) -> None:
     with _locked(reader):
         for sibling in reader.device_names:
             _drop_if_swapped(sibling)
+        if _own_volume(name) and Note.load(name):  # `stop` has kept it.
+            return
     is_wanted = _how_to_mount(device, config_file)
     if is_wanted and _output("systemctl", "is-active", "udisks2.service") == "active":
         time.sleep(_UDISKS_HEAD_START_SECONDS)  # A desktop mounts through udisks, and goes first.
@@ -52,9 +61,14 @@ def start(name: str, config_file: Path | None) -> None:
 
 
 def stop(name: str) -> None:
+    """A restart keeps a card that is still in. The news of its arrival can come after its mount."""
+    jobs = _output("systemctl", "list-jobs", "--no-legend", f"dcmd-mount@{name}.service")
     with _locked(Reader(name)):
         _drop_if_swapped(name)
-        if any(volume.root == mount_point(name) for volume in mounted_volumes()):
+        if volume := _own_volume(name):
+            note = Note.load(name)
+            if "restart" in jobs.split() and note and note.medium == medium_number(volume.device):
+                return
             unmount(mount_point(name))
         note_file(name).unlink(missing_ok=True)
         with suppress(OSError):
@@ -67,8 +81,7 @@ def lease() -> None:
     Meanwhile the kernel does not poll the reader, so its ban on I/O after a swap holds.
     """
     number, *flags = os.read(0, 64).decode().split()
-    major, minor = map(int, number.split(":"))
-    name = Path(f"/sys/dev/block/{major}:{minor}").resolve().name
+    name = name_of(os.makedev(*map(int, number.split(":"))))
     reader = Reader(name)
     with (
         _shared(f"{reader.name}.unpolled") as is_last_on_reader,
@@ -102,6 +115,10 @@ def lease() -> None:
 def _end_lease(mount: Mount, reader: Reader, is_last: Callable[[], bool]) -> bool:
     with _locked(reader):
         return mount.drop_if_swapped() or not is_last() or mount.forbid_writing()
+
+
+def _own_volume(name: str) -> Volume | None:
+    return next((volume for volume in mounted_volumes() if volume.root == mount_point(name)), None)
 
 
 def _drop_if_swapped(name: str) -> None:

@@ -35,8 +35,18 @@ class Note:
     checksum: int | None = None
     """Of the start of the volume, while the mounter keeps it read-only."""
 
+    @classmethod
+    def load(cls, name: str) -> Self | None:
+        try:
+            return cls(**json.loads(note_file(name).read_text()))
+        except FileNotFoundError:
+            return None
+
     def save(self, name: str) -> None:
-        note_file(name).write_text(json.dumps(asdict(self)))
+        """In one step, since the daemon reads it without the lock."""
+        draft = note_file(name).with_suffix(".new")
+        draft.write_text(json.dumps(asdict(self)))
+        draft.replace(note_file(name))
 
 
 def note_file(name: str) -> Path:
@@ -45,6 +55,16 @@ def note_file(name: str) -> Path:
 
 def mount_point(name: str) -> Path:
     return Path("/media", name)
+
+
+def name_of(device: int) -> str:
+    return Path(f"/sys/dev/block/{os.major(device)}:{os.minor(device)}").resolve().name
+
+
+def has_outlived_card(volume: Volume) -> bool:
+    """Whether the reader has reported a change of medium since the volume was mounted."""
+    note = Note.load(name_of(volume.device))
+    return note is not None and note.medium != medium_number(volume.device)
 
 
 def unmount(root: Path) -> None:
@@ -140,9 +160,8 @@ class Mount:
 
     def _note(self) -> Note | None:
         """Of a mount that somebody else made, it gives only the medium."""
-        if not note_file(self._name).exists():
+        if not (note := Note.load(self._name)):
             return None
-        note = Note(**json.loads(note_file(self._name).read_text()))
         roots = [volume.root for volume in _mounts_of(self._volume.device)]
         return note if mount_point(self._name) in roots else Note(note.medium)
 
