@@ -7,7 +7,10 @@ picture, and so to every copy: a `TurnVerdict` or a `KeywordVerdict`. Inferences
 from dataclasses import dataclass
 from typing import Literal
 
+import msgspec
+
 from dcmd.base.orientation import ORIENTATIONS, combined
+from dcmd.base.splice import Splice
 
 Words = tuple[str, ...]
 OutsideTurn = Literal["back", "other"]
@@ -137,6 +140,10 @@ class UndoRecord:
     original_hash: bytes | None = None
     original_orientation: int | None = None
     """Of the source picture, before dcmd's turn."""
+
+    @property
+    def splices(self) -> list[Splice]:
+        return msgspec.msgpack.decode(self.recipe, type=list[Splice])
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -6,9 +6,6 @@ give the new shot the old one's turn and keywords.
 
 import logging
 
-import msgspec
-
-from dcmd.base.splice import Splice
 from dcmd.base.text import printable
 from dcmd.catalogue.database import Catalogue
 from dcmd.catalogue.records import Photo
@@ -55,5 +52,5 @@ def _holds_only_dcmds_work(
                 return False
             if record.method == "creation":
                 return True
-            data = applied(data, msgspec.msgpack.decode(record.recipe, type=list[Splice]))
+            data = applied(data, record.splices)
     return False

@@ -3,11 +3,8 @@
 import zlib
 from dataclasses import replace
 
-import msgspec
-
 from dcmd.base.errors import RefusedError
 from dcmd.base.orientation import compose, turn_between
-from dcmd.base.splice import Splice
 from dcmd.catalogue.database import Catalogue
 from dcmd.catalogue.records import KeywordVerdict, Photo, TurnVerdict, UndoRecord
 from dcmd.process.describing import describe, keywords_in, seen_after_turn, settled
@@ -160,7 +157,7 @@ class Undo:
         if record.method == "rotation":
             splices = family.content.plan_unrotation(record.recipe)
         elif record.method == "splices":
-            splices = msgspec.msgpack.decode(record.recipe, type=list[Splice])
+            splices = record.splices
         shown, rotated = self._now().source_orientation, self._now().picture
         if not (sidecar and sidecar.status):
             lead = self._writer.rewrite(

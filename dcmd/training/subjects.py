@@ -11,6 +11,7 @@ import yaml
 
 from dcmd.base.errors import DcmdError
 from dcmd.base.images import Floats
+from dcmd.base.text import KEYWORD_RULE, is_keyword
 from dcmd.training.photos import Photo
 from dcmd.vision.evidence import CATEGORIES
 
@@ -19,8 +20,6 @@ PROMINENT = 0.1
 """The share of the frame from which a photographer would miss an object's keyword."""
 
 _Prompts = Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
-# Photo managers split keywords at | / , and ;
-_Name = Annotated[str, msgspec.Meta(pattern=r"^[^|/,;\x00-\x1f]{1,60}$")]
 
 
 class Subject(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -33,7 +32,7 @@ class Subject(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class Syllabus(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The content of subjects.yaml, which explains each field."""
 
-    subjects: Annotated[dict[_Name, Subject], msgspec.Meta(min_length=1)]
+    subjects: Annotated[dict[str, Subject], msgspec.Meta(min_length=1)]
     background: _Prompts
     categories: dict[str, _Prompts]
     without_up: _Prompts
@@ -42,6 +41,9 @@ class Syllabus(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         if set(self.categories) != set(CATEGORIES):
             raise ValueError(f"the categories must be {', '.join(CATEGORIES)}")
+        for name in self.subjects:
+            if not is_keyword(name):
+                raise ValueError(f"the subject {name!r} is no keyword: {KEYWORD_RULE}")
         if both := set(self.subjects) & set(CATEGORIES):
             raise ValueError(f"{', '.join(sorted(both))} is a category, and cannot be a subject")
         if unknown := set(self.withheld) - set(self.subjects):

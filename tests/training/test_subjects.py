@@ -25,7 +25,8 @@ def test_a_subject_is_absent_only_where_someone_looked_for_it():
 
 
 @pytest.mark.parametrize(
-    ("typed", "cause"), [("  water:", "is a category"), ("  a|b:", "regex"), ("  [:", "line")]
+    ("typed", "cause"),
+    [("  water:", "is a category"), ("  a|b:", "is no keyword"), ("  [:", "line")],
 )
 def test_a_fault_in_the_subjects_is_named(tmp_path, typed, cause):
     (tmp_path / "subjects.yaml").write_text(BUILT_IN.read_text().replace("  dog:", typed))
