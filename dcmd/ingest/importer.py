@@ -48,6 +48,16 @@ class _File:
     head: bytes = field(default=b"", repr=False)
     facts: Facts | None = None
 
+    @property
+    def only_home(self) -> str | None:
+        """Where a copy must be to count, or None for anywhere.
+
+        The sidecars of two photos are often identical, so one counts only beside its own.
+        """
+        if home := self.family.home:
+            return None if _is_telling(self.original) else home.first_folder
+        return None if is_media_name(self.original.name) else other_files_folder(self.original)
+
 
 class Importer:
     def __init__(
@@ -159,7 +169,7 @@ class Importer:
 
     def _assume(self, file: _File) -> Result | None:
         if self._settings.quick:
-            same_time = list(self._destination.record.earlier_with_time(file.original))
+            same_time = self._destination.record.earlier_with_time(file.original, file.only_home)
             for found in self._sufficient(self._find_copies(file, same_time)):
                 return self._settle(file, found)
         return None
@@ -168,7 +178,7 @@ class Importer:
         original, size_before = file.original, self.tally.size_done
         with closing(self._read(original)) as chunks:
             file.head = next(chunks, b"")
-            entries = self._destination.record.like(original, zlib.crc32(file.head))
+            entries = self._destination.record.like(original, zlib.crc32(file.head), file.only_home)
             earlier = self._find_copies(file, entries)
             is_intact = any(found.state == "intact" for found in earlier)
             unrecorded = [] if is_intact else list(self._find_unrecorded(file, earlier))
@@ -195,16 +205,9 @@ class Importer:
                 self._tick()
                 yield chunk
 
-    def _find_copies(self, file: _File, entries: list[Entry]) -> list[Found]:
-        """The sidecars of two photos are often identical, so one counts only beside its own."""
-        if home := file.family.home:
-            entries = [
-                entry
-                for entry in entries
-                if _is_telling(file.original) or (entry.home, entry.number) == home.place
-            ]
-        elif not is_media_name(file.original.name):
-            entries = [e for e in entries if e.home == other_files_folder(file.original)]
+    def _find_copies(self, file: _File, entries: Iterator[Entry]) -> list[Found]:
+        if (home := file.family.home) and file.only_home is not None:
+            entries = (entry for entry in entries if entry.number == home.number)
         return [self._copies.find(entry, home.folder if home else None) for entry in entries]
 
     def _sufficient(self, copies: list[Found]) -> list[Found]:

@@ -11,8 +11,9 @@ import secrets
 import time
 from array import array
 from bisect import bisect_right
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Annotated, BinaryIO
 
@@ -26,7 +27,7 @@ _VERSION = "v1"
 _LONGEST_LINE = 1 << 16
 _BUCKETS = 4096
 _POSITION_BITS = 36
-_BY_SIZE, _BY_TIME, _BY_HEAD, _BY_COPY = range(4)
+_BY_SIZE, _BY_TIME, _BY_HEAD, _BY_HOME, _BY_COPY = range(5)
 
 
 class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -65,7 +66,7 @@ class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Record:
-    """Keeps 32 bytes in memory for each line, and reads the line when it is asked for."""
+    """Keeps 40 bytes in memory for each line, and reads the line when it is asked for."""
 
     def __init__(self, destination: Path) -> None:
         self._folder = destination / FOLDER
@@ -83,17 +84,18 @@ class Record:
 
     def earlier(self, file: Original) -> Iterator[Entry]:
         """Those of this name and size, from other imports than the one in hand."""
-        return self._find(_BY_SIZE, file.name.lower(), file.size, before=self._earlier_end)
+        return self._find([(_BY_SIZE, file.name.lower(), file.size)], self._earlier_end)
 
-    def earlier_with_time(self, file: Original) -> Iterator[Entry]:
+    def earlier_with_time(self, file: Original, home: str | None = None) -> Iterator[Entry]:
         key = _BY_TIME, file.name.lower(), file.size, file.mtime_ns
-        return self._find(*key, before=self._earlier_end)
+        return self._find([*_in_home(file, home), key], self._earlier_end)
 
-    def like(self, file: Original, head: int) -> list[Entry]:
-        return list(self._find(_BY_HEAD, file.name.lower(), file.size, head, before=self._end))
+    def like(self, file: Original, head: int, home: str | None) -> Iterator[Entry]:
+        key = _BY_HEAD, file.name.lower(), file.size, head
+        return self._find([*_in_home(file, home), key], self._end)
 
     def at(self, copy: str) -> list[Entry]:
-        return list(self._find(_BY_COPY, copy.lower(), before=self._end))
+        return list(self._find([(_BY_COPY, copy.lower())], self._end))
 
     def add(self, entry: Entry) -> None:
         """Call this only once the copy is on the disk. The line lasts a power cut after `sync`."""
@@ -137,16 +139,17 @@ class Record:
                 bucket.append(tag << _POSITION_BITS | self._end)
         self._end += length
 
-    def _find(self, *key: Hashable, before: int) -> Iterator[Entry]:
-        bucket, tag = self._slot(key)
-        for item in [item for item in bucket if item >> _POSITION_BITS == tag]:
-            if (position := item - (tag << _POSITION_BITS)) < before:
-                number = bisect_right(self._starts, position) - 1
-                with self._parts[number].open("rb") as file:
-                    file.seek(position - self._starts[number])
-                    entry = _parse(file.readline(_LONGEST_LINE))
-                if entry and key in _keys(entry):
-                    yield entry
+    def _find(self, keys: Sequence[Hashable], before: int) -> Iterator[Entry]:
+        """The entries with all of `keys`. Only those with the first are read."""
+        bucket, tag = self._slot(keys[0])
+        positions = (item % 2**_POSITION_BITS for item in bucket if item >> _POSITION_BITS == tag)
+        for position in takewhile(lambda position: position < before, positions):
+            number = bisect_right(self._starts, position) - 1
+            with self._parts[number].open("rb") as file:
+                file.seek(position - self._starts[number])
+                entry = _parse(file.readline(_LONGEST_LINE))
+            if entry and set(keys) <= set(_keys(entry)):
+                yield entry
 
     def _slot(self, key: Hashable) -> tuple["array[int]", int]:
         rest, number = divmod(hash(key), _BUCKETS)
@@ -179,8 +182,14 @@ def _keys(entry: Entry) -> tuple[Hashable, ...]:
         (_BY_SIZE, name, size),
         (_BY_TIME, name, size, entry.mtime_ns),
         (_BY_HEAD, name, size, entry.head),
+        (_BY_HOME, name, size, entry.home),
         (_BY_COPY, entry.copy.lower()),
     )
+
+
+def _in_home(file: Original, home: str | None) -> list[Hashable]:
+    """An archive may have the same small file in thousands of folders."""
+    return [] if home is None else [(_BY_HOME, file.name.lower(), file.size, home)]
 
 
 def _lines(part: Path) -> Iterator[bytes]:

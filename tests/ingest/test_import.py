@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from dcmd.base.errors import DcmdError
 from dcmd.config import checked_template
+from dcmd.ingest import record
 from dcmd.ingest.backlog import Backlog
 from dcmd.ingest.card import MountedCard
 from dcmd.ingest.medium import CHUNK
@@ -271,3 +272,14 @@ def test_copies_belong_to_the_owner_of_the_destination(card, dest, take, is_new)
         os.umask(umask)
     found = {(s.st_uid, s.st_gid, s.st_mode & 0o777) for s in map(os.stat, dest.rglob("*"))}
     assert found == {(1234, 4321, 0o750), (1234, 4321, 0o640)}
+
+
+@pytest.mark.parametrize("quick", [False, True])
+def test_the_same_file_in_many_folders_takes_no_more_reads_each(card, take, monkeypatch, quick):
+    fill(card, {f"{number}/notes.txt": b"the same" for number in range(100)})
+    lines, parse = [], record._parse
+    monkeypatch.setattr(record, "_parse", lambda line: lines.append(line) or parse(line))
+    assert take(card, quick=quick).is_complete
+    again = take(card, quick=quick)
+    assert again.results["notes.txt"].status == ("assumed" if quick else "present")
+    assert 100 <= len(lines) < 1000
