@@ -15,7 +15,7 @@ from dcmd.cli.options import with_config
 from dcmd.config import Config
 from dcmd.learning import store
 from dcmd.learning.examples import make_example
-from dcmd.learning.fit import LEAST_EXAMPLES, MOST_EXAMPLES, Verdict, learn
+from dcmd.learning.fit import LEAST_EXAMPLES, MOST_EXAMPLES, Appraisal, learn
 from dcmd.learning.reference import load_reference
 from dcmd.process.corrections import Corrections
 from dcmd.process.finding import Finder, Left
@@ -61,14 +61,14 @@ def command(config: Config, teach: tuple[str, Path] | None, reset: bool, forget:
             " Correct or confirm photos with `dcmd review` or `dcmd turn`."
         )
         return
-    verdict = learn(examples, FusedEngine(config.models_dir), load_reference(config.models_dir))
-    if verdict.lesson:
-        store.save_lesson(config.state_dir, verdict.lesson)
+    appraisal = learn(examples, FusedEngine(config.models_dir), load_reference(config.models_dir))
+    if appraisal.lesson:
+        store.save_lesson(config.state_dir, appraisal.lesson)
     click.echo(
-        f"{len(examples)} examples. Wrong answers on those held back, of {verdict.answers}:"
-        f" {verdict.errors_before} as shipped, {verdict.errors_after} after learning."
+        f"{len(examples)} examples. Wrong answers on those held back, of {appraisal.answers}:"
+        f" {appraisal.errors_before} as shipped, {appraisal.errors_after} after learning."
     )
-    click.echo(_conclusion(verdict))
+    click.echo(_conclusion(appraisal))
 
 
 def _check_memory() -> None:
@@ -106,9 +106,9 @@ def _take_examples(catalogue: Catalogue, config: Config, name: str, folder: Path
             catalogue.save(example)
 
 
-def _conclusion(verdict: Verdict) -> str:
-    if verdict.lesson:
+def _conclusion(appraisal: Appraisal) -> str:
+    if appraisal.lesson:
         return "Adopted. New photos get it at once, and known ones with `dcmd run --again`."
-    if verdict.errors_after < verdict.errors_before:
+    if appraisal.has_helped:
         return "Not adopted: it did worse on the built-in check. More examples may help."
-    return "Not adopted: it did no better than the shipped models."
+    return "Not adopted: it did no better than the shipped models, beyond what luck would give."

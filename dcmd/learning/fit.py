@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
+from numpy.typing import NDArray
 from tqdm import tqdm
 
 from dcmd.base.images import TURNS, Floats
@@ -35,10 +36,11 @@ _HOLD = 4.0  # The weight of a reference view, beside an example's 1.
 _SPARED = (0.99, 0.997, 1.0)
 _SPARED_BY_OWN_CATEGORIES = (0.6, 0.985)  # A category such as "dogs" is ordinary itself.
 _MOST_TAKEN_BY_OWN_CATEGORIES = 0.2
+_STANDARD_ERRORS = 2
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Appraisal:
     lesson: Lesson | None
     """None where no lesson both helped and passed the built-in check."""
     answers: int
@@ -46,6 +48,7 @@ class Verdict:
     errors_before: int
     errors_after: int
     """With the best lesson, even if that failed the check."""
+    has_helped: bool
 
 
 def blank_lesson(examples: Sequence[Example], engine: FusedEngine, reference: Sample) -> Lesson:
@@ -62,42 +65,53 @@ def blank_lesson(examples: Sequence[Example], engine: FusedEngine, reference: Sa
     )
 
 
-def learn(examples: Sequence[Example], engine: FusedEngine, reference: Sample) -> Verdict:
+def learn(examples: Sequence[Example], engine: FusedEngine, reference: Sample) -> Appraisal:
     blank = blank_lesson(examples, engine, reference)
     own = blank.categories[len(CATEGORIES) :]
     looked_at = tqdm(examples, "looking", unit="photo", leave=False, disable=None)
     sample = Sample.join([_look(example, engine, blank.categories) for example in looked_at])
     fold_of = np.arange(len(sample.embeddings)) // _VIEWS % _FOLDS
 
-    def held_back_errors(candidate: tuple[float, float]) -> int:
-        return sum(
-            _errors(
-                _fit(blank, sample[fold_of != fold], reference, *candidate), sample[fold_of == fold]
-            )
-            for fold in range(_FOLDS)
-        )
+    def held_back_errors(candidate: tuple[float, float]) -> NDArray[np.int_]:
+        errors = np.zeros(len(fold_of), int)
+        for is_held in (fold_of == fold for fold in range(_FOLDS)):
+            lesson = _fit(blank, sample[~is_held], reference, *candidate)
+            errors[is_held] = _errors(lesson, sample[is_held])
+        return errors
 
     candidates = [*product(_SHARPNESSES, _SPARED_BY_OWN_CATEGORIES if own else _SPARED)]
     trials = tqdm(candidates, "learning", leave=False, disable=None)
-    ranked = sorted((held_back_errors(candidate), candidate) for candidate in trials)
+    before, after = _errors(blank, sample), {trial: held_back_errors(trial) for trial in trials}
+    ranked = sorted(candidates, key=lambda candidate: after[candidate].sum())
+    helpful = [each for each in ranked if _helps(before - after[each], has_own=bool(own))]
     answers = int(sample.right_turns.sum() + sample.right_categories.any(axis=1).sum())
-    before = _errors(blank, sample)
-    for errors, candidate in ranked:
-        if errors < before:
-            lesson = _fit(blank, sample, reference, *candidate)
-            if _passes_check(lesson, blank, reference[_CHECK]):
-                return Verdict(lesson, answers, before, errors)
-    return Verdict(None, answers, before, ranked[0][0])
+    for candidate in helpful:
+        lesson = _fit(blank, sample, reference, *candidate)
+        if _passes_check(lesson, blank, reference[_CHECK]):
+            return Appraisal(lesson, answers, before.sum(), after[candidate].sum(), True)
+    return Appraisal(None, answers, before.sum(), after[ranked[0]].sum(), bool(helpful))
+
+
+def _helps(gains: NDArray[np.int_], has_own: bool) -> bool:
+    """Whether the errors saved in each view are more than luck.
+
+    Corrections are mistakes, so even a random change mends a few, and spoils like photos that
+    nobody had to correct. Luck does not find a category of the user's own.
+    """
+    by_photo = gains.reshape(-1, _VIEWS).sum(axis=1)
+    luck = 0 if has_own else _STANDARD_ERRORS * np.linalg.norm(by_photo)
+    return bool(by_photo.sum() >= max(1, luck))
 
 
 def _look(example: Example, engine: FusedEngine, categories: list[str]) -> Sample:
     """See an example as the pipeline does, at all four turns."""
-    views = next(v for v in engine.network.looks(image_of(example)) if len(v.taken) == _VIEWS)
-    chances = softmax(engine.fusion.category_scores(views.categories, views.look))
+    views = next(v for v in engine.network.looks(image_of(example)) if v.has_all_turns)
+    rows = [[view.angle for view in views.taken].index(angle) for angle in TURNS]
+    chances = softmax(engine.fusion.category_scores(views.categories[rows], views.look))
     needs = -np.arange(_VIEWS) % len(TURNS)
     right_turns = np.eye(len(TURNS), dtype=bool)[needs] & bool(example.is_upright)
     right = np.tile([name == example.category for name in categories], (_VIEWS, 1))
-    return Sample(views.embeddings, views.turns, chances, right_turns, right)
+    return Sample(views.embeddings[rows], views.turns[rows], chances, right_turns, right)
 
 
 def _fit(
@@ -149,19 +163,19 @@ def _scores(lesson: Lesson, sample: Sample) -> tuple[Floats, Floats]:
     return sample.turn_scores + for_turns, categories + for_categories
 
 
-def _errors(lesson: Lesson, sample: Sample) -> int:
-    """Count wrong turns and wrong categories, among those categories that the sample knows."""
-    errors = 0
+def _errors(lesson: Lesson, sample: Sample) -> NDArray[np.int_]:
+    """For each view, count a wrong turn, and a wrong category among those that the sample knows."""
+    errors = np.zeros(len(sample.embeddings), int)
     for scores, right in zip(
         _scores(lesson, sample), (sample.right_turns, sample.right_categories), strict=True
     ):
         is_right = right[np.arange(len(right)), scores[:, : right.shape[1]].argmax(axis=1)]
-        errors += int((right.any(axis=1) & ~is_right).sum())
+        errors += right.any(axis=1) & ~is_right
     return errors
 
 
 def _passes_check(lesson: Lesson, blank: Lesson, check: Sample) -> bool:
     # Some ordinary photos do belong to a category such as "dogs", but not many.
     taken = (_scores(lesson, check)[1].argmax(axis=1) >= len(CATEGORIES)).mean()
-    is_no_worse = _errors(lesson, check) <= _errors(blank, check)
-    return is_no_worse and taken <= _MOST_TAKEN_BY_OWN_CATEGORIES
+    is_no_worse = _errors(lesson, check).sum() <= _errors(blank, check).sum()
+    return bool(is_no_worse and taken <= _MOST_TAKEN_BY_OWN_CATEGORIES)

@@ -35,4 +35,5 @@ class Wording:
         for name in self._words.keys() - known:
             close = difflib.get_close_matches(name, known, n=1)
             hint = f"did you mean {close[0]}?" if close else f"there are {', '.join(known)}"
-            raise DcmdError(f"the setting keywords names {name!r}, which is no keyword; {hint}")
+            what = "is neither a keyword of the model nor a category learned by `dcmd learn`"
+            raise DcmdError(f"the setting keywords names {name!r}, which {what}; {hint}")

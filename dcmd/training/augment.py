@@ -1,6 +1,5 @@
 """Training views of a photo: what family albums look like, and stock photos do not."""
 
-import string
 from typing import cast
 
 import cv2
@@ -70,33 +69,6 @@ def scanned(image: Image, rng: Generator) -> Image:
     return cast(Image, framed)
 
 
-def featureless(image: Image, rng: Generator) -> Image:
-    """Make a picture that has neither an up nor a subject: a blank frame or a texture."""
-    if rng.random() < 0.4:
-        level = rng.choice((2, 10, 25, 128, 250)) + rng.normal(0, 4, 3)
-        shading = cv2.resize(rng.normal(0, 4, (3, 3, 1)), (160, 160))[..., None]
-        return _to_image(level + shading + rng.normal(0, rng.uniform(0, 5), (160, 160, 3)))
-    size = max(2, int(min(image.shape[:2]) * rng.uniform(0.06, 0.16)))
-    top, left = (rng.integers(0, length - size + 1) for length in image.shape[:2])
-    patch = image[top : top + size, left : left + size]
-    return np.pad(patch, ((0, size * int(rng.integers(0, 6))),) * 2 + ((0, 0),), "symmetric")
-
-
-def page(background: Image, rng: Generator) -> Image:
-    """Make a page of text, which dcmd must leave as it lies."""
-    canvas = cast(Image, cv2.resize(background, (480, 480)))
-    margin = int(rng.integers(0, 40))
-    paper = _to_image(rng.uniform(170, 255) + rng.normal(0, 8, 3))
-    canvas[margin : 480 - margin, margin : 480 - margin] = paper
-    pitch, ink = int(rng.integers(7, 28)), rng.uniform(0, 90, 3).tolist()
-    letters = list(string.ascii_lowercase * 2 + string.digits + " " * 14)
-    for baseline in range(margin + 40, 450 - margin, pitch):
-        length = (400 - 2 * margin) * 2.7 / pitch * min(1, rng.uniform(0, 3))
-        line = "".join(rng.choice(letters, int(length)))
-        cv2.putText(canvas, line, (margin + 30, baseline), 0, pitch / 42, ink)
-    return canvas
-
-
 def _relight(square: Image, rng: Generator) -> Image:
     side = len(square)
     saturation = 0 if rng.random() < 0.07 else rng.uniform(0.65, 1.25)
@@ -116,8 +88,8 @@ def _relight(square: Image, rng: Generator) -> Image:
     elif fault < 0.24:  # Shake or missed focus.
         across, down = rng.uniform(0.3, side / 80, 2)
         light = np.asarray(cv2.GaussianBlur(light, (0, 0), sigmaX=across, sigmaY=down))
-    return _to_image(light * 255)
+    return to_image(light * 255)
 
 
-def _to_image(values: np.ndarray) -> Image:
+def to_image(values: np.ndarray) -> Image:
     return np.asarray(values.clip(0, 255), dtype=np.uint8)

@@ -16,7 +16,7 @@ from tqdm import tqdm
 
 from dcmd.base.images import TURNS, Floats, Image
 from dcmd.disk.save import save_file
-from dcmd.training import augment
+from dcmd.training import augment, madeup
 from dcmd.training.photos import Photo
 from dcmd.training.student import Student
 from dcmd.training.targets import Targets
@@ -26,8 +26,7 @@ BATCH = 48
 _LEARNING_RATES = (4e-4, 2e-3)  # Of the body, and of the heads.
 _WARM_UP_STEPS = (300, 20)  # The heads go first, so that their early errors do not upset the body.
 _STEPS_PER_CHECKPOINT = 100
-_MADE_WITHOUT_UP = 0.015
-_PAGES = 0.3  # Among those.
+_MADE_UP_RATES = {madeup.featureless: 0.0105, madeup.page: 0.0045, madeup.poles: 0.02}
 _WRONGLY_TURNED = 0.004  # The share of training photos that are not upright after all.
 # Keywords are mostly read from an upright view, so that comes up most. The loss undoes the bias.
 _TURN_RATES = (0.4, 0.2, 0.2, 0.2)
@@ -102,23 +101,25 @@ def finetune(
 
 
 def make_batch(images: Sequence[Image], targets: Targets, side: int, rng: Generator) -> Batch:
-    """Make a view of each image. A few become pictures with no up, and `targets` is changed."""
+    """Make a view of each image. A few become made-up pictures, and `targets` is changed."""
     turns = rng.choice(len(TURNS), len(images), p=_TURN_RATES)
-    is_real = rng.random(len(images)) >= _MADE_WITHOUT_UP
-    targets.categories[~is_real] = np.array(CATEGORIES) == OTHER
-    is_page = ~is_real & (rng.random(len(images)) < _PAGES)
-    for column in (targets.has_up, targets.scenes, targets.subjects):
-        column[~is_real] = 0
-    targets.subject_weights[~is_real] = 1
-    targets.subject_weights[is_page] = 0  # One of the subjects may be documents.
+    makers, rates = [None, *_MADE_UP_RATES], [*_MADE_UP_RATES.values()]
+    kinds = rng.choice(len(makers), len(images), p=[1 - sum(rates), *rates])
     views, kept = [], []
-    for image, turn, real, page in zip(images, turns, is_real, is_page, strict=True):
-        whole = image if real else (augment.page if page else augment.featureless)(image, rng)
+    for row, (image, turn, kind) in enumerate(zip(images, turns, kinds, strict=True)):
+        whole = image
+        if make := makers[kind]:
+            whole = make(image, rng)
+            targets.categories[row] = np.array(CATEGORIES) == OTHER
+            targets.has_up[row] = make is madeup.poles
+            targets.scenes[row] = targets.subjects[row] = 0
+            # The others may show a subject, such as a document or the night.
+            targets.subject_weights[row] = make is madeup.featureless
         cropped = augment.crop(whole, rng)
         views.append(augment.view(cropped, TURNS[turn], side, rng))
         kept.append(cropped.size / whole.size)
     pictures = torch.from_numpy(np.stack(views)).flip(3).permute(0, 3, 1, 2).float()
-    return Batch(pictures, torch.from_numpy(turns), targets, torch.tensor(kept), is_real)
+    return Batch(pictures, torch.from_numpy(turns), targets, torch.tensor(kept), kinds == 0)
 
 
 def _side(step: int, steps: int) -> int:

@@ -33,7 +33,7 @@ _HIGHEST_FOR_A_CATEGORY = 0.97
 _MOST_REFERENCE_VIEWS = 2400
 _LOOKS = range(len(network.LOOKS))
 _PARTIAL_LOOKS = sum(len(look) < len(TURNS) for look in network.LOOKS)
-_COSTS = [sum((view.side / network.GLANCE_SIDE) ** 2 for view in look) for look in network.LOOKS]
+_COSTS = [sum(view.size for view in look) for look in network.LOOKS]
 
 
 @dataclass(frozen=True)

@@ -17,17 +17,16 @@ from dcmd.training.photos import Photo
 from dcmd.training.workdir import in_chunks, kept
 
 TEACHER = "google/siglip2-base-patch16-224"
-_SIDE = 112  # A quarter of the work of its native 224.
-_BATCH = 8
-_MOST_FROM_A_SOURCE = 1800
+_SIDE = 160  # Half the work of its native 224, and all that the network sees.
+_BATCH = 4
 
 
 def most_useful(photos: Sequence[Photo]) -> list[Photo]:
-    """The photos that are worth the teacher's time, in an order that can be cut anywhere.
+    """Order the photos so that a teacher who is short of time can stop anywhere.
 
     Everyday photos with a category come first, because the teacher learns the categories from
-    them. The rest take turns by source. A source whose labels came with it has one subject, so a
-    quarter of it teaches as much as all.
+    them. The rest take turns by source. A source whose labels came with it has one subject, so it
+    gets a quarter of the turns.
     """
     groups = defaultdict(list)
     for photo in photos:
@@ -35,17 +34,17 @@ def most_useful(photos: Sequence[Photo]) -> list[Photo]:
     places = {}
     for (_, labelled_by), group in groups.items():
         group.sort(key=lambda photo: photo.name_checksum)
-        count = len(group) // 4 if labelled_by == "source" else min(len(group), _MOST_FROM_A_SOURCE)
-        for index, photo in enumerate(group[:count]):
+        pace = (4 if labelled_by == "source" else 1) / len(group)
+        for index, photo in enumerate(group):
             is_first = bool(photo.categories) and labelled_by != "source"
-            places[photo] = (not is_first, index / count, photo.path)
+            places[photo] = (not is_first, index * pace, photo.path)
     return sorted(places, key=places.__getitem__)
 
 
 def describe_photos(photos: Sequence[Photo], work: Path) -> Floats:
     """Return a unit vector for each photo. A second call resumes from `work`."""
-    vision = cache(_vision_model)
-    return in_chunks(photos, lambda chunk: _describe(vision(), chunk), work / "teacher")
+    vision, folder = cache(_vision_model), work / f"teacher-{_SIDE}"
+    return in_chunks(photos, lambda chunk: _describe(vision(), chunk), folder)
 
 
 def describe_prompts(prompts: Sequence[str], work: Path) -> Floats:

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from dcmd.base.images import TURNS, Floats, Image
+from dcmd.base.images import Floats, Image
 from dcmd.vision.classic.boost import BoostedTurns
 from dcmd.vision.evidence import (
     CATEGORIES,
@@ -89,7 +89,7 @@ class Fusion:
             turns=softmax(scores),
             categories=dict(zip(CATEGORIES, categories.tolist(), strict=True)),
             has_up=float(sigmoid(views.has_up.mean())),
-            saw_all_turns={view.angle for view in views.taken} == set(TURNS),
+            saw_all_turns=views.has_all_turns,
             scene=np.rint(scene * 127 / np.abs(scene).max()).astype(np.int8).tobytes(),
             model=self.model,
             subjects={name: chance for name, chance in subjects if name in self.thresholds},
@@ -113,9 +113,9 @@ def _from_version_1(arrays: Arrays) -> Arrays:
 
 
 def upright_mean(views: Views, values: Floats) -> Floats:
-    """Average a value over the views, favouring upright ones, which the network knows best."""
-    weights = 0.3 + softmax(views.turns)[:, 0]
-    return np.asarray(weights @ values / weights.sum())
+    """Average a value over the views, favouring large, upright ones, where the network is best."""
+    weights = (0.3 + softmax(views.turns)[:, 0]) * [view.size for view in views.taken]
+    return np.asarray(weights @ values / weights.sum(), np.float32)
 
 
 class FusedEngine:

@@ -27,6 +27,11 @@ class View(NamedTuple):
     angle: int
     is_mirrored: bool
 
+    @property
+    def size(self) -> float:
+        """Its pixels, and so its cost, in glances."""
+        return (self.side / GLANCE_SIDE) ** 2
+
     def about_picture(self, scores: Floats) -> Floats:
         """Reorder scores for the turn that this view needs into those for the picture's."""
         unturned = np.roll(scores, TURNS.index(self.angle))
@@ -35,11 +40,14 @@ class View(NamedTuple):
 
 _VIEWS = (
     View(GLANCE_SIDE, 0, False),
-    *(View(STUDY_SIDE, angle, angle != 180) for angle in TURNS[1:]),
-    *(View(STUDY_SIDE, angle, angle in (0, 180)) for angle in TURNS),
+    *(View(STUDY_SIDE, angle, angle != 180) for angle in TURNS),
+    *(View(STUDY_SIDE, angle, angle == 180) for angle in TURNS[1:]),
 )
-LOOKS = tuple(_VIEWS[:count] for count in (1, 2, 4, 8))
-"""The views of each look. Each adds to the one before, so that none is wasted."""
+LOOKS = tuple(_VIEWS[:count] for count in (1, 2, 5, 8))
+"""The views of each look. Each adds to the one before, so that none is wasted.
+
+Most photos are upright, and most doubts are about a keyword. So the second view is not turned.
+"""
 
 
 @dataclass(frozen=True)
@@ -66,6 +74,10 @@ class Views:
     @property
     def taken(self) -> Sequence[View]:
         return LOOKS[self.look]
+
+    @property
+    def has_all_turns(self) -> bool:
+        return {view.angle for view in self.taken} == set(TURNS)
 
     @property
     def turns_of_picture(self) -> Floats:

@@ -58,6 +58,7 @@ def test_demo_shows_before_and_after(demo):
     folder, output = demo
     assert "IMG_0004.JPG: turned 270°, tagged portraits + people" in output
     assert "IMG_0007.JPG: tagged cat" in output
+    assert header_of(folder / "DCIM/100_DEMO/IMG_0005.JPG").facts.keywords == ()  # A rocket.
     assert (folder / "before-and-after.png").stat().st_size > 100_000
     assert "is not empty" in dcmd("demo", folder, status=1).stderr
 

@@ -137,6 +137,23 @@ def test_corrections_that_contradict_each_other_are_not_adopted(tmp_path, config
     assert store.load_lesson(config.state_dir) is None
 
 
+@pytest.mark.parametrize(("alike", "is_adopted"), [(3, False), (6, True)])
+def test_a_lesson_must_mend_more_photos_than_luck_would(tmp_path, config, alike, is_adopted):
+    image = turned(drawn_landscape(200, 160, 0), 180)
+    mistakes = [cv2.add(image, np.full_like(image, n)) for n in range(alike)]
+    with Corrections(config) as person:
+        for path in write(tmp_path / "mistakes", mistakes):
+            person.correct(path)
+        for path in write(tmp_path / "right", [confetti(seed) for seed in range(3)]):
+            person.correct(path, category="other")
+    with Catalogue(config.state_dir) as catalogue:
+        examples = catalogue.newest_examples(99)
+    engine, reference = FusedEngine(SHIPPED / "models"), load_reference(SHIPPED / "models")
+    appraisal = learn(examples, engine, reference)
+    assert appraisal.errors_after < appraisal.errors_before
+    assert bool(appraisal.lesson) == is_adopted
+
+
 def test_a_lesson_that_harms_the_built_in_check_is_not_adopted(tmp_path, config, monkeypatch):
     monkeypatch.setattr("dcmd.learning.fit._SPARED", [0])  # Or the lesson would spare the check.
     images = [turned(drawn_landscape(200, 160, n), 180) for n in range(6)]
@@ -147,14 +164,14 @@ def test_a_lesson_that_harms_the_built_in_check_is_not_adopted(tmp_path, config,
         examples = catalogue.newest_examples(99)
     engine, reference = FusedEngine(SHIPPED / "models"), load_reference(SHIPPED / "models")[:48]
     # Make the checked views ones that any lesson must get wrong: these landscapes, sky up.
-    studies = [list(engine.network.looks(image))[2] for image in images]
-    reference.embeddings[1::2] = np.concatenate([views.embeddings for views in studies])
-    reference.turn_scores[1::2] = np.concatenate([views.turns for views in studies])
+    studies, rows = [list(engine.network.looks(image))[2] for image in images], [0, 2, 3, 4]
+    reference.embeddings[1::2] = np.concatenate([views.embeddings[rows] for views in studies])
+    reference.turn_scores[1::2] = np.concatenate([views.turns[rows] for views in studies])
     reference.right_turns[1::2] = np.tile(np.eye(4, dtype=bool)[[2, 1, 0, 3]], (6, 1))
     reference.right_categories[1::2] = False
-    verdict = learn(examples, engine, reference)
-    assert verdict.errors_after < verdict.errors_before
-    assert verdict.lesson is None
+    appraisal = learn(examples, engine, reference)
+    assert appraisal.has_helped
+    assert appraisal.lesson is None
 
 
 @pytest.mark.parametrize(("name", "cause"), [("a|b", "none of"), ("cats", "0 usable photos")])

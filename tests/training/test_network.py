@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 from unittest import mock
 
 import cv2
@@ -10,8 +11,8 @@ from dcmd import SHIPPED
 from dcmd.base.images import TURNS, turned
 from dcmd.bench.samples import drawn_landscape
 from dcmd.cli.main import main
-from dcmd.training import augment
-from dcmd.training.photos import read_photos
+from dcmd.training import augment, madeup
+from dcmd.training.photos import Photo, read_photos
 from dcmd.training.targets import Targets
 from dcmd.vision.engines import load_engine
 from dcmd.vision.evidence import CATEGORIES, CATEGORY_KEYWORDS, last
@@ -37,6 +38,15 @@ def test_a_training_view_needs_the_turn_that_it_is_labelled_with(needs):
     for seed in range(40):
         upright = turned(augment.view(sky, needs, 64, np.random.default_rng(seed)), needs)
         assert upright[:32].mean() > upright[32:].mean()
+
+
+@pytest.mark.parametrize("make", [madeup.featureless, madeup.page, madeup.poles])
+@pytest.mark.parametrize("size", [(16, 6), (230, 160)])
+def test_any_photo_gives_a_made_up_picture_that_its_seed_repeats(make, size):
+    for seed in range(20):
+        one, two = (make(picture(*size), np.random.default_rng(seed)) for _ in range(2))
+        assert (one.dtype, one.shape[2], one.size > 0) == (np.uint8, 3, True)
+        assert np.array_equal(one, two)
 
 
 @pytest.fixture
@@ -104,3 +114,19 @@ def test_training_writes_models_that_the_engines_run(photos, finetune, tmp_path)
     engine = load_engine("large", models)
     assert engine.vocabulary == CATEGORY_KEYWORDS
     assert last(engine.looks(picture())).turns.sum() == pytest.approx(1)
+
+
+def test_the_teacher_can_stop_anywhere_and_leaves_out_no_photo():
+    pytest.importorskip("transformers", reason=NEEDS_TORCH)
+    from dcmd.training.teacher import most_useful
+
+    kinds = {"labelled": (("water",), "model"), "plain": ((), ""), "lakes": (("water",), "source")}
+    photos = [
+        Photo(Path(source, f"{number}.jpg"), categories, True, labelled_by)
+        for source, (categories, labelled_by) in kinds.items()
+        for number in range(40)
+    ]
+    ordered = most_useful(photos)
+    assert len(ordered) == len(photos)
+    assert {photo.source for photo in ordered[:40]} == {"labelled"}
+    assert sum(photo.source == "lakes" for photo in ordered[40:60]) == 4

@@ -26,6 +26,11 @@ def test_every_look_finds_the_turn_with_less_leeway_than_the_last(engine, needs)
     assert looks[-1].leeway == Leeway()
 
 
+def test_the_looks_take_every_view_once_and_begin_with_unturned_ones():
+    assert len({(view.angle, view.is_mirrored) for view in LOOKS[-1]}) == len(LOOKS[-1]) == 8
+    assert {view.angle for view in LOOKS[1]} == {0}
+
+
 def test_a_calibration_from_release_1_1_0_has_a_row_for_each_look(tmp_path):
     shutil.copy(Path(__file__).parent / "released/1/fusion.npz", tmp_path)
     fusion = Fusion.load(tmp_path)
