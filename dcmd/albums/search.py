@@ -16,7 +16,7 @@ from dcmd.process.judge import Judge
 from dcmd.process.outcome import Outcome
 
 LIKE_SCENE = 0.65
-"""The cosine from which two photos are alike, if not retakes. One random pair in 150 has it."""
+"""The cosine from which two photos are alike, if not retakes. One random pair in 180 has it."""
 LIKE_SKETCH = 0.85
 """The overlap that it takes where their scene vectors cannot be compared."""
 
