@@ -32,7 +32,6 @@ _NOT_UPRIGHT_AFTER_ALL = 0.001
 _HIGHEST_FOR_A_CATEGORY = 0.97
 _MOST_REFERENCE_VIEWS = 2400
 _LOOKS = range(len(network.LOOKS))
-_PARTIAL_LOOKS = sum(len(look) < len(TURNS) for look in network.LOOKS)
 _COSTS = [sum(view.size for view in look) for look in network.LOOKS]
 
 
@@ -77,10 +76,11 @@ def look_at(photos: Sequence[Photo], models_dir: Path, seed: int) -> list[Trial]
         needs, upright = int(rng.integers(len(TURNS))), photo.load()
         image = turned(upright, -TURNS[needs])
         views = tuple(net.looks(image))
-        first = islice(net.looks(upright) if needs else views, _PARTIAL_LOOKS)
+        partial = sum(not look.has_all_turns for look in views)
+        first = islice(net.looks(upright) if needs else views, partial)
         category = CATEGORIES[upright_mean(views[-1], views[-1].categories).argmax()]
         scores = boosted.scores(image, category)
-        trials.append(Trial(photo, needs, views, scores, (*first, *views[_PARTIAL_LOOKS:])))
+        trials.append(Trial(photo, needs, views, scores, (*first, *views[partial:])))
     return trials
 
 
